@@ -1,0 +1,1 @@
+"""Knowledge bases: their sources, schema mappings and search index."""

@@ -1,0 +1,38 @@
+"""How text is cut into words and folded into keys, alike for names and for documents."""
+
+import unicodedata
+from functools import lru_cache
+
+import regex
+
+# Scripts written without spaces get one word per character, so a name is found inside a run.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Hangul}]"
+_SPACED = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+_JOINERS = r"\p{M}\u00ad\u200c\u200d"
+WORD = regex.compile(
+    rf"{_SPACED}[{_SPACED}{_JOINERS}]*|(?=[^\s\p{{Cc}}\p{{Cf}}])\X", regex.VERSION1
+)
+
+# Accents and optional vowel points go. The marks of Indic scripts and kana spell the word and stay.
+_IGNORED = regex.compile(
+    r"[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0670"
+    r"\u0640\u02bb\u02bc\u00b4`\ufe00-\ufe0f\p{Cf}\p{Cs}\p{P}\s]"
+)
+# Letters whose accent or ligature Unicode does not decompose.
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+)
+
+
+@lru_cache(maxsize=1 << 17)
+def fold(word: str) -> str:
+    """One word without case, accents or Unicode form. Punctuation folds to the empty string."""
+    if word.isascii() and word.isalnum():
+        return word.lower()
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
+    return unicodedata.normalize("NFC", _IGNORED.sub("", decomposed).translate(_PLAIN_LETTERS))
+
+
+def name_key(name: str) -> str:
+    """The form in which names are compared: folded words joined by single spaces."""
+    return " ".join(filter(None, map(fold, WORD.findall(name))))

@@ -1,0 +1,48 @@
+"""What the linker asks of a knowledge base, whether indexed here or searched live."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kb.entity import Entity, Match
+
+
+class KnowledgeBase(Protocol):
+    """One state of a knowledge base. Thread-safe. Keys are those of `kb.names.name_key`."""
+
+    @property
+    def version(self) -> str:
+        """Changes whenever an answer may; equal across processes for equal content."""
+
+    @property
+    def live(self) -> bool:
+        """Whether some names are known only to a remote server, so that `scan` misses them."""
+
+    def scan(self, words: Sequence[str]) -> list[tuple[int, int]]:
+        """Every (start, stop) at which the folded words spell a name, nested ones included."""
+
+    def named(self, keys: Sequence[str]) -> list[list[Match]]:
+        """For each key, every entity with exactly that name, once, among the local names."""
+
+    def similar(
+        self, names: Sequence[str], limit: int, deadline: float | None = None
+    ) -> list[list[Match]]:
+        """For each name as written, the entities of the `limit` most similar names, best first.
+
+        An entity may come with several of its names. Exact matches come first and do not count
+        towards the limit. Past the `time.monotonic` deadline, only what is at hand is returned.
+        """
+
+    def entities(self, iris: Sequence[str]) -> dict[str, Entity]:
+        """Those of the IRIs that are known and not deprecated."""
+
+    def word_counts(self, words: Sequence[str]) -> NDArray[np.int32]:
+        """Shape (words, 3): how many names hold each folded word, start with it, end with it."""
+
+    def key_count(self) -> int:
+        """The number of distinct local keys."""
+
+    def keys(self) -> Iterator[str]:
+        """Every distinct local key."""

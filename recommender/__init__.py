@@ -1,0 +1,1 @@
+"""Linkwright: entity linking for INCEpTION, and knowledge-graph alignment."""

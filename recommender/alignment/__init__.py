@@ -1,0 +1,1 @@
+"""Aligning two graphs, and choosing the nodes to label next."""

@@ -1,0 +1,1 @@
+"""Metrics, simulations and plots."""

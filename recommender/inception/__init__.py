@@ -1,0 +1,1 @@
+"""INCEpTION's wire formats: messages, CAS in and out, project exports."""

@@ -1,0 +1,1 @@
+"""Finding mentions and ranking their candidates, on plain records."""

@@ -1,0 +1,1 @@
+"""Joins storage to the models, for the web and the command line."""

@@ -1,0 +1,1 @@
+"""What outlives a process: snapshots, models, labels and jobs."""
