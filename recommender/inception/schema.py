@@ -1,0 +1,116 @@
+"""What a UIMA type system says about the layer and feature that are asked for."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from cassis import TypeSystem
+from cassis.typesystem import (
+    TYPE_NAME_ANNOTATION,
+    TYPE_NAME_STRING,
+    TYPE_NAME_STRING_ARRAY,
+    Type,
+    TypeNotFoundError,
+)
+from lxml import etree
+from toposort import toposort_flatten
+
+from recommender.errors import InvalidInput
+from recommender.inception import markup
+
+TOKEN = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type.Token"
+SENTENCE = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type.Sentence"
+NAMED_ENTITY = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"
+PREDICTED = "inception_internal_predicted"
+
+
+def tag_of(type_name: str) -> str:
+    """The XMI element that stands for a UIMA type."""
+    package, _, name = type_name.rpartition(".")
+    return f"{{http:///{(package or 'uima.noNamespace').replace('.', '/')}.ecore}}{name}"
+
+
+@dataclass(frozen=True)
+class Schema:
+    layer: str
+    feature: str
+    multi_valued: bool = False
+    shared_array: bool = False
+    """The values are an element of their own, which the annotation refers to."""
+    subtypes: frozenset[str] = frozenset()
+    features: frozenset[str] = frozenset()
+    """All features of the layer. Older releases lack some of those that describe a suggestion."""
+
+
+def read_schema(type_system: bytes, layer: str, feature: str) -> Schema:
+    root = markup.parse(type_system, "The type system", "typeSystemDescription")
+    descriptions = {_text(d, "name"): d for d in root.iterfind("{*}types/{*}typeDescription")}
+    if layer not in descriptions:
+        hint = _hint(layer, descriptions)
+        raise InvalidInput(f"The type system has no layer {layer!r}.{hint}")
+    types = _hierarchy(descriptions)
+    layer_type = types.get_type(layer)
+    features = {
+        _text(description, "name"): description
+        for name in _lineage(layer_type)
+        if name in descriptions
+        for description in descriptions[name].iterfind("{*}features/{*}featureDescription")
+    }
+    if {"Governor", "Dependent"} <= features.keys():
+        raise InvalidInput(f"{layer!r} is a relation layer. Choose a span layer.")
+    if not types.subsumes(TYPE_NAME_ANNOTATION, layer_type):
+        raise InvalidInput(f"The layer {layer!r} does not mark spans of text. Choose a span layer.")
+    if feature not in features:
+        hint = _hint(feature, features)
+        raise InvalidInput(f"The layer {layer!r} has no feature {feature!r}.{hint}")
+
+    holds = _text(features[feature], "rangeTypeName")
+    multi_valued = holds == TYPE_NAME_STRING_ARRAY
+    is_string = types.contains_type(holds, True) and types.subsumes(TYPE_NAME_STRING, holds)
+    if not (multi_valued or is_string):
+        raise InvalidInput(
+            f"The feature {feature!r} holds {holds}. Choose a concept, lookup or string feature."
+        )
+    shared = multi_valued and _text(features[feature], "multipleReferencesAllowed") == "true"
+    subtypes = frozenset(subtype.name for subtype in layer_type.descendants) - {layer}
+    check_names(layer, feature, *subtypes)
+    return Schema(layer, feature, multi_valued, shared, subtypes, frozenset(features))
+
+
+def check_names(*names: str) -> None:
+    for name in names:
+        if not all(part.isidentifier() for part in name.split(".")):
+            raise InvalidInput(f"{name!r} is not a valid name for a UIMA type or feature.")
+        try:
+            etree.QName(tag_of(name))
+        except ValueError as error:
+            raise InvalidInput(f"The name {name!r} cannot be written in XMI.") from error
+
+
+def _hierarchy(descriptions: dict[str, markup.Element]) -> TypeSystem:
+    """The types without their features, which are most of the cost of loading them in cassis."""
+    types = TypeSystem()
+    parents = {name: _text(d, "supertypeName") for name, d in descriptions.items()}
+    try:
+        for name in toposort_flatten({name: {parent} for name, parent in parents.items()}):
+            if name in parents and not types.contains_type(name, True):
+                types.create_type(name, parents[name])
+    except (ValueError, TypeNotFoundError) as error:
+        raise InvalidInput(f"The type system is inconsistent: {error}") from error
+    return types
+
+
+def _lineage(type_: Type | None) -> Iterable[str]:
+    while type_ is not None:
+        yield type_.name
+        type_ = type_.supertype
+
+
+def _text(description: markup.Element, child: str) -> str:
+    return description.findtext("{*}" + child, "").strip()
+
+
+def _hint(name: str, known: Iterable[str]) -> str:
+    by_ending = [other for other in known if other.lower().endswith("." + name.lower())]
+    close = by_ending or get_close_matches(name[:200], list(known), 1, 0.8)
+    return f" Did you mean {close[0]!r}?" if close else ""
