@@ -1,0 +1,169 @@
+"""Turns statements, in any order and from any source, into entities."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+import msgspec
+
+from kb.entity import Entity
+from kb.schema import Schema, Statement
+from kb.vocabulary import (
+    ARTICLE,
+    DEPRECATED_TYPES,
+    OBSOLETE_CLASS,
+    SCHEMA_TYPES,
+    SUBPROPERTY,
+    Role,
+)
+
+MOST_RELATED = 100
+LONGEST_DESCRIPTION = 2000
+
+_LITERAL_ROLES = frozenset({Role.LABEL, Role.ALIAS, Role.DESCRIPTION, Role.SIZE, Role.DEPRECATED})
+_BROADER = "http://www.w3.org/2004/02/skos/core#broader"
+# The language's rank (-1 for an IRI), the property's number and the value: also the display order.
+_Fact = tuple[int, int, str]
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(_Fact).decode_lines
+
+
+class Collector:
+    """The result does not depend on the statements' order, so a file and its endpoint agree."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.subproperties: set[tuple[str, str]] = set()
+        self.literal_counts: Counter[str] = Counter()
+        self.language_counts: Counter[str] = Counter()
+        # One buffer a subject takes a quarter of the memory that Python objects would.
+        self._facts: defaultdict[str, bytearray] = defaultdict(bytearray)
+        self._named: set[str] = set()
+        self._excluded: set[str] = set()
+        self._numbers = {iri: number for number, iri in enumerate(schema.roles)}
+        self._roles = list(schema.roles.values())
+
+    def add(self, statements: Iterable[Statement]) -> None:
+        facts, numbers, roles = self._facts, self._numbers, self._roles
+        language_rank = cache(self.schema.language_rank)
+        for subject, predicate, value, language in statements:
+            number = numbers.get(predicate)
+            if language is None:
+                if number is None:
+                    number = numbers[predicate] = len(roles)
+                    roles.append(Role.RELATED)
+                role = roles[number]
+                if predicate == SUBPROPERTY:
+                    self.subproperties.add((subject, value))
+                    self._excluded.add(subject)
+                elif role is Role.NARROWER and _BROADER in numbers:
+                    subject, number, value = value, numbers[_BROADER], subject
+                elif role in _LITERAL_ROLES:
+                    continue
+                elif _disqualifies(subject, role, value):
+                    self._excluded.add(subject)
+                rank: int | None = -1
+            elif number is None or (role := roles[number]) not in _LITERAL_ROLES:
+                self.literal_counts[predicate] += 1
+                continue
+            elif role is Role.DEPRECATED:
+                if value.strip().lower() in ("true", "1"):
+                    self._excluded.add(subject)
+                continue
+            elif (rank := language_rank(language)) is None:
+                self.language_counts[language] += 1
+                continue
+            elif not (value := " ".join(value.split())):
+                continue
+            elif role <= Role.ALIAS:
+                self._named.add(subject)
+            buffer = facts[subject]
+            buffer += _encode((rank, number, value))
+            buffer += b"\n"
+
+    def named_count(self) -> int:
+        return len(self._named)
+
+    def members(self, scoped: bool = True) -> set[str]:
+        """The IRIs of the entities: named, in use, and within the scope."""
+        members = self._named - self._excluded
+        return members & self._in_scope() if scoped and self.schema.scope else members
+
+    def entities(self, members: set[str]) -> Iterator[Entity]:
+        references: Counter[str] = Counter()
+        for iri in members:
+            references.update(
+                {
+                    value
+                    for rank, number, value in _decode(self._facts[iri])
+                    if rank < 0 and value in members and self._roles[number] is not Role.TYPE
+                }
+            )
+        for iri in sorted(members):
+            yield self._entity(iri, members, references.get(iri, 0))
+
+    def links(self, members: set[str]) -> Iterator[tuple[str, str, str, bool]]:
+        """Each statement between entities or of identity, with whether it is the latter."""
+        predicates = list(self._numbers)
+        for iri in sorted(members):
+            found = {
+                (iri, predicates[number], value, same)
+                for rank, number, value in _decode(self._facts[iri])
+                if rank < 0 and ((same := self._roles[number] is Role.SAME) or value in members)
+            }
+            yield from sorted(found)
+
+    def _entity(self, iri: str, members: set[str], references: int) -> Entity:
+        values: list[dict[str, None]] = [{} for _ in Role]
+        for _, number, value in sorted(_decode(self._facts[iri])):
+            values[self._roles[number]][value] = None
+        labels = values[Role.LABEL] or dict.fromkeys(list(values[Role.ALIAS])[:1])
+        parents = values[Role.BROADER] | values[Role.PART_OF]
+        related = sorted((values[Role.RELATED] | values[Role.SAME]).keys() - parents.keys())
+        if len(related) > MOST_RELATED:
+            related = sorted(related, key=lambda other: other not in members)[:MOST_RELATED]
+        return Entity(
+            iri=iri,
+            labels=tuple(labels),
+            aliases=tuple(alias for alias in values[Role.ALIAS] if alias not in labels),
+            description=next(iter(values[Role.DESCRIPTION]), "")[:LONGEST_DESCRIPTION],
+            types=tuple(values[Role.TYPE]),
+            parents=tuple(parents),
+            related=tuple(related),
+            size=max(map(_size, values[Role.SIZE]), default=0.0),
+            references=references,
+        )
+
+    def _in_scope(self) -> set[str]:
+        children: dict[Role, defaultdict[str, list[str]]] = {
+            Role.BROADER: defaultdict(list),
+            Role.TYPE: defaultdict(list),
+        }
+        for subject, facts in self._facts.items():
+            for _, number, value in _decode(facts):
+                if (below := children.get(self._roles[number])) is not None:
+                    below[value].append(subject)
+        classes = set(self.schema.scope)
+        waiting = list(classes)
+        while waiting:
+            found = set(children[Role.BROADER].pop(waiting.pop(), ())) - classes
+            classes |= found
+            waiting += found
+        return classes.union(*(children[Role.TYPE].get(iri, ()) for iri in classes))
+
+
+def _disqualifies(subject: str, role: Role, value: str) -> bool:
+    if role is Role.TYPE:
+        # Wikibase describes each sitelink as an article with the entity's own name.
+        is_sitelink = value == ARTICLE and "/wiki/" in subject
+        return is_sitelink or value in SCHEMA_TYPES or value in DEPRECATED_TYPES
+    return value == OBSOLETE_CLASS
+
+
+def _size(value: str) -> float:
+    try:
+        size = float(value)
+    except ValueError:
+        return 0.0
+    return size if 0 < size < math.inf else 0.0

@@ -1,0 +1,36 @@
+"""A knowledge base as a graph, for alignment."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from kb.index import Index
+
+_LINKS = "links.jsonl"
+_Link = tuple[str, str, str, bool]
+
+
+@dataclass(frozen=True)
+class Graph:
+    triples: list[tuple[str, str, str]]
+    """Head, relation and tail, where both ends are entities."""
+    names: dict[str, str]
+    """Every entity's label, by IRI."""
+    same_as: list[tuple[str, str]]
+    """An entity, and an IRI here or elsewhere that is stated to be the same thing."""
+
+
+def write_links(links: Iterable[_Link], folder: Path) -> None:
+    with (folder / _LINKS).open("wb") as file:
+        file.writelines(msgspec.json.encode(link) + b"\n" for link in links)
+
+
+def read_graph(folder: Path) -> Graph:
+    links = msgspec.json.Decoder(_Link).decode_lines((folder / _LINKS).read_bytes())
+    return Graph(
+        triples=[(head, relation, tail) for head, relation, tail, same in links if not same],
+        names=dict(sorted((entity.iri, entity.label) for entity in Index(folder))),
+        same_as=[(head, tail) for head, _, tail, same in links if same],
+    )

@@ -1,0 +1,260 @@
+"""The search index: memory-mapped files that every process shares and opens in milliseconds.
+
+    entities.msgpack, entity_bounds.npy   the records, and where each starts and stops
+    iris.trie                             IRI -> row of entity_bounds
+    keys.trie, key_bounds.npy             key -> its run of postings
+    postings.npy                          (entity row, name number), the most prominent first
+    words.trie, word_counts.npy           word -> names that hold it, start with it, end with it
+    trigrams/                             tantivy's index of the keys
+    manifest.json                         written last: the version, and each file's checksum
+
+Keys in the trie end with a space, so that a prefix search stops only between words.
+"""
+
+import hashlib
+import math
+import mmap
+import time
+import zlib
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from marisa_trie import Trie
+from numpy.typing import NDArray
+
+from kb.entity import Entity, Match
+from kb.errors import KnowledgeBaseError
+from kb.names import name_key
+from kb.trigrams import Trigrams, build_trigrams
+
+FORMAT = 1
+"""Raise it when the files, the folding of names or the reading of a source changes."""
+
+LONGEST_KEY = 1000
+MOST_NAMESAKES = 50
+"""How many of the entities that share a name come with it when it is only similar to a query."""
+
+
+class Manifest(msgspec.Struct):
+    format: int
+    version: str
+    entities: int
+    longest_key: int
+    files: dict[str, tuple[int, int]]
+    """Size and checksum."""
+
+
+def build_index(entities: Iterable[Entity], folder: Path) -> None:
+    """Index the entities, whose IRIs are distinct, in a new or empty folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    digest = hashlib.sha256(b"%d" % FORMAT)
+    iris: list[str] = []
+    keys: list[str] = []
+    offsets, weights = array("q", [0]), array("f")
+    owners, name_numbers, aliased = array("i"), array("i"), array("b")
+    with (folder / "entities.msgpack").open("wb") as records:
+        for entity in entities:
+            record = msgspec.msgpack.encode(entity)
+            digest.update(record)
+            offsets.append(offsets[-1] + records.write(record))
+            weights.append(prominence(entity))
+            for key, number in distinct_keys(entity).items():
+                keys.append(key + " ")
+                owners.append(len(iris))
+                name_numbers.append(number)
+                aliased.append(number >= len(entity.labels))
+            iris.append(entity.iri)
+        records.write(b"\0")  # An empty file cannot be mapped.
+
+    _, rows = _save_trie(iris, folder / "iris.trie")
+    bounds = np.zeros((len(iris), 2), np.int64)
+    bounds[rows] = np.column_stack([offsets[:-1], offsets[1:]])
+    np.save(folder / "entity_bounds.npy", bounds)
+
+    trie, key_numbers = _save_trie(keys, folder / "keys.trie")
+    longest_key = max(map(len, keys), default=0)
+    del iris, keys
+    order = np.lexsort((aliased, -np.asarray(weights)[owners], key_numbers))
+    np.save(folder / "postings.npy", np.column_stack([rows[owners], name_numbers])[order])
+    np.save(folder / "key_bounds.npy", np.searchsorted(key_numbers[order], range(len(trie) + 1)))
+    _save_word_counts(trie.iterkeys(), folder)
+    build_trigrams(((key[:-1], number) for key, number in trie.iteritems()), folder / "trigrams")
+
+    files = {
+        path.relative_to(folder).as_posix(): (path.stat().st_size, _checksum(path))
+        for path in sorted(folder.rglob("[!.]*"))
+        if path.is_file()
+    }
+    manifest = Manifest(FORMAT, digest.hexdigest()[:20], len(rows), longest_key, files)
+    (folder / "manifest.json").write_bytes(msgspec.json.encode(manifest))
+
+
+def prominence(entity: Entity) -> float:
+    return math.log1p(entity.size) + math.log1p(entity.references)
+
+
+def distinct_keys(entity: Entity) -> dict[str, int]:
+    """Each searchable key, with the position among labels and aliases of its first spelling."""
+    numbers: dict[str, int] = {}
+    for number, name in enumerate(entity.labels + entity.aliases):
+        if 0 < len(key := name_key(name)) <= LONGEST_KEY:
+            numbers.setdefault(key, number)
+    return numbers
+
+
+def match_of(entity: Entity, key: str, number: int) -> Match:
+    labels = entity.labels
+    if number < len(labels):
+        return Match(entity, labels[number], key, True)
+    return Match(entity, entity.aliases[number - len(labels)], key, False)
+
+
+def read_manifest(folder: Path, thorough: bool = False) -> Manifest:
+    """Raises unless every file has its size and, if thorough, its checksum."""
+    try:
+        manifest = msgspec.json.decode((folder / "manifest.json").read_bytes(), type=Manifest)
+        whole = manifest.format == FORMAT and all(
+            (folder / name).stat().st_size == size
+            and (not thorough or _checksum(folder / name) == checksum)
+            for name, (size, checksum) in manifest.files.items()
+        )
+    except (OSError, ValueError):
+        whole = False
+    if not whole:
+        raise KnowledgeBaseError(f"The index in {folder} is damaged or of another format")
+    return manifest
+
+
+class Index:
+    """A `kb.search.KnowledgeBase` whose names are all local."""
+
+    live = False
+
+    def __init__(self, folder: Path) -> None:
+        manifest = read_manifest(folder)
+        self.version = manifest.version
+        self._longest_key = manifest.longest_key
+        self._iris = Trie().mmap(str(folder / "iris.trie"))
+        self._keys = Trie().mmap(str(folder / "keys.trie"))
+        self._words = Trie().mmap(str(folder / "words.trie"))
+        self._word_counts = _map_array(folder / "word_counts.npy")
+        self._trigrams = Trigrams(folder / "trigrams")
+        # Closures, not methods: a cache that refers back to the index would keep its files mapped.
+        keys = self._keys
+        with (folder / "entities.msgpack").open("rb") as file:
+            records = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        entity_bounds = _map_array(folder / "entity_bounds.npy").ravel().data
+        key_bounds = _map_array(folder / "key_bounds.npy").data
+        postings = _map_array(folder / "postings.npy").ravel().data
+        decode = msgspec.msgpack.Decoder(Entity).decode
+
+        @lru_cache(maxsize=1 << 14)
+        def entity(row: int) -> Entity:
+            return decode(records[entity_bounds[2 * row] : entity_bounds[2 * row + 1]])
+
+        def namesakes(number: int, most: int | None) -> tuple[Match, ...]:
+            key = keys.restore_key(number)[:-1]
+            run = range(2 * key_bounds[number], 2 * key_bounds[number + 1], 2)[:most]
+            return tuple([match_of(entity(postings[at]), key, postings[at + 1]) for at in run])
+
+        self._entity = entity
+        self._namesakes = namesakes
+        self._foremost = lru_cache(maxsize=1 << 14)(lambda n: namesakes(n, MOST_NAMESAKES))
+
+    def __len__(self) -> int:
+        return len(self._iris)
+
+    def __iter__(self) -> Iterator[Entity]:
+        return map(self._entity, range(len(self)))
+
+    def scan(self, words: Sequence[str]) -> list[tuple[int, int]]:
+        text = " ".join(words) + " "
+        prefixes, longest = self._keys.prefixes, self._longest_key
+        spans = []
+        offset = 0
+        for start, word in enumerate(words):
+            for key in prefixes(text[offset : offset + longest]):
+                spans.append((start, start + key.count(" ")))
+            offset += len(word) + 1
+        return spans
+
+    def named(self, keys: Sequence[str]) -> list[list[Match]]:
+        return [self._all(self._keys.get(key + " ")) for key in keys]
+
+    def similar(
+        self, names: Sequence[str], limit: int, deadline: float | None = None
+    ) -> list[list[Match]]:
+        results = []
+        for key in map(name_key, names):
+            exact = self._keys.get(key + " ")
+            matches = self._all(exact)
+            if deadline is None or time.monotonic() < deadline:
+                numbers = self._trigrams.search(key, limit + 1)
+                for number in [number for number in numbers if number != exact][:limit]:
+                    matches += self._foremost(number)
+            results.append(matches)
+        return results
+
+    def completions(self, prefix: str, limit: int) -> list[Match]:
+        """The entities of names that start with the folded prefix, or have a word that does."""
+        starting = [number for _, number in islice(self._keys.iteritems(prefix), limit)]
+        numbers = dict.fromkeys(starting + self._trigrams.search(prefix, limit, unfinished=True))
+        return [match for number in numbers for match in self._foremost(number)]
+
+    def entities(self, iris: Sequence[str]) -> dict[str, Entity]:
+        rows = zip(iris, map(self._iris.get, iris), strict=True)
+        return {iri: self._entity(row) for iri, row in rows if row is not None}
+
+    def word_counts(self, words: Sequence[str]) -> NDArray[np.int32]:
+        number = self._words.get
+        return self._word_counts[[number(word, -1) for word in words]]
+
+    def key_count(self) -> int:
+        return len(self._keys)
+
+    def keys(self) -> Iterator[str]:
+        return (key[:-1] for key in self._keys.iterkeys())
+
+    def _all(self, number: int | None) -> list[Match]:
+        if number is None:
+            return []
+        matches = self._foremost(number)
+        return list(matches if len(matches) < MOST_NAMESAKES else self._namesakes(number, None))
+
+
+def _save_trie(strings: list[str], path: Path) -> tuple[Trie, NDArray[np.int32]]:
+    """Also returns the number that the trie gave to each string."""
+    trie = Trie(strings, num_tries=1)
+    trie.save(str(path))
+    return trie, np.fromiter(map(trie.key_id, strings), np.int32, len(strings))
+
+
+def _save_word_counts(keys: Iterable[str], folder: Path) -> None:
+    seen: dict[str, int] = {}
+    held, first, last = array("i"), array("i"), array("i")
+    for key in keys:
+        numbers = [seen.setdefault(word, len(seen)) for word in key[:-1].split(" ")]
+        held.extend(set(numbers))
+        first.append(numbers[0])
+        last.append(numbers[-1])
+    _, rows = _save_trie(list(seen), folder / "words.trie")
+    # The last row stays zero, for unknown words.
+    counts = [np.bincount(rows[each], minlength=len(seen) + 1) for each in (held, first, last)]
+    np.save(folder / "word_counts.npy", np.column_stack(counts).astype(np.int32))
+
+
+def _map_array(path: Path) -> np.ndarray:
+    return np.asarray(np.load(path, mmap_mode="r"))
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

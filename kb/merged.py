@@ -1,0 +1,96 @@
+"""Several knowledge bases that answer as one."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz import fuzz
+
+from kb.entity import Entity, Match
+from kb.names import name_key
+from kb.search import KnowledgeBase
+
+
+class Browsable(KnowledgeBase, Protocol):
+    """A knowledge base that people can also search while they type."""
+
+    def completions(self, prefix: str, limit: int) -> list[Match]: ...
+
+
+def nearest(key: str, matches: Sequence[Match], limit: int) -> list[Match]:
+    """The exact matches and those of the `limit` nearest other keys, best first."""
+    keys = dict.fromkeys(match.key for match in matches if match.key != key)
+    ranked = sorted(
+        keys, key=lambda other: -fuzz.token_set_ratio(key, other) - fuzz.ratio(key, other)
+    )
+    ranks = {other: rank for rank, other in enumerate([key, *ranked[:limit]])}
+    return sorted((match for match in matches if match.key in ranks), key=lambda m: ranks[m.key])
+
+
+class Merged:
+    """Where several parts describe one IRI, each contributes its names and the first its record."""
+
+    def __init__(self, parts: Sequence[Browsable]) -> None:
+        self._parts = parts
+        self.live = any(part.live for part in parts)
+        versions = " ".join(part.version for part in parts)
+        self.version = hashlib.sha256(versions.encode()).hexdigest()[:20]
+
+    def scan(self, words: Sequence[str]) -> list[tuple[int, int]]:
+        return sorted({span for part in self._parts for span in part.scan(words)})
+
+    def named(self, keys: Sequence[str]) -> list[list[Match]]:
+        answers = zip(*(part.named(keys) for part in self._parts), strict=True)
+        return [_union(answer) for answer in answers]
+
+    def similar(
+        self, names: Sequence[str], limit: int, deadline: float | None = None
+    ) -> list[list[Match]]:
+        # Local parts go first, so that a slow endpoint cannot use up their time.
+        parts = sorted(self._parts, key=lambda part: part.live)
+        answers = zip(*(part.similar(names, limit, deadline) for part in parts), strict=True)
+        return [
+            nearest(name_key(name), _union(answer), limit)
+            for name, answer in zip(names, answers, strict=True)
+        ]
+
+    def completions(self, prefix: str, limit: int) -> list[Match]:
+        return _union([part.completions(prefix, limit) for part in self._parts])
+
+    def entities(self, iris: Sequence[str]) -> dict[str, Entity]:
+        found: dict[str, Entity] = {}
+        for part in self._parts:
+            found |= part.entities([iri for iri in iris if iri not in found])
+        return found
+
+    def word_counts(self, words: Sequence[str]) -> NDArray[np.int32]:
+        return np.sum([part.word_counts(words) for part in self._parts], axis=0, dtype=np.int32)
+
+    def key_count(self) -> int:
+        return self._key_count
+
+    def keys(self) -> Iterator[str]:
+        largest, others = self._split()
+        return chain(largest.keys(), others)
+
+    @cached_property
+    def _key_count(self) -> int:
+        largest, others = self._split()
+        return largest.key_count() + len(others)
+
+    def _split(self) -> tuple[Browsable, list[str]]:
+        """The largest part, and the keys that it lacks."""
+        *smaller, largest = sorted(self._parts, key=lambda part: part.key_count())
+        keys = dict.fromkeys(chain.from_iterable(part.keys() for part in smaller))
+        return largest, [key for key in keys if not largest.named([key])[0]]
+
+
+def _union(answers: Sequence[list[Match]]) -> list[Match]:
+    distinct: dict[tuple[str, str], Match] = {}
+    for match in chain.from_iterable(answers):
+        distinct.setdefault((match.entity.iri, match.key), match)
+    return list(distinct.values())

@@ -1,0 +1,121 @@
+"""Where a knowledge base lies and how to read it. Light to import."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    model_validator,
+)
+
+from kb.vocabulary import expand, is_iri
+
+
+def _full_iri(value: str) -> str:
+    iri = expand(value.strip().removeprefix("<").removesuffix(">"))
+    if not is_iri(iri):
+        raise ValueError(f"{value!r} is not an IRI")
+    return iri
+
+
+def _is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
+_ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Iri = Annotated[str, AfterValidator(_full_iri)]
+Iris = Annotated[tuple[Iri, ...], _ONE_OR_MANY]
+Language = Annotated[str, Field(pattern=r"^[A-Za-z]+(-[A-Za-z0-9]+)*$"), AfterValidator(str.lower)]
+
+
+class KnowledgeBaseSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    source: str = Field(min_length=1)
+    """A file, a SPARQL endpoint, or a project in INCEpTION's remote API. Holds no password."""
+
+    languages: Annotated[tuple[Language, ...], _ONE_OR_MANY] = ()
+    """The languages to read, the one to display first. All of them if empty."""
+    label_properties: Iris = ()
+    alias_properties: Iris = ()
+    description_properties: Iris = ()
+    scope: Iris = ()
+    """Classes or concepts whose instances and descendants are the only entities."""
+    graphs: Iris = ()
+    """The named graphs to read. All graphs if empty."""
+    base_iri: Iri | None = None
+    """What goes before a table's ids, or a file's relative IRIs."""
+    part: str | None = None
+    """The one sheet of a workbook, or knowledge base of an INCEpTION project, to read."""
+
+    live: Literal["fuseki", "virtuoso", "wikidata"] | None = None
+    """The search dialect of an endpoint that is too big to sync."""
+    refresh_seconds: float | None = Field(default=None, gt=0)
+    """The pause between syncs. By default it grows with the knowledge base."""
+    timeout_seconds: int = Field(default=60, gt=0)
+    username: str | None = None
+    password: SecretStr | None = None
+    token: SecretStr | None = None
+    ca_file: Path | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_credentials_from_url(cls, given: Any) -> Any:
+        if isinstance(given, str | Path):
+            given = {"source": given}
+        if not isinstance(given, dict) or not isinstance(given.get("source"), str | Path):
+            return given
+        source = str(given["source"]).strip()
+        if not _is_url(source):
+            return given | {"source": source}
+        try:
+            url = urlsplit(source)
+            valid = bool(url.hostname) and url.port != 0
+        except ValueError:
+            valid = False
+        if not valid:
+            raise ValueError(
+                "the URL has no valid host and port; percent-encode / ? # [ ] in a password"
+            )
+        credentials = {"username": url.username, "password": url.password}
+        return (
+            {key: unquote(value) for key, value in credentials.items() if value is not None}
+            | given
+            | {"source": url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()}
+        )
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if self.live and not self.remote:
+            raise ValueError("live search needs the URL of an endpoint as the source")
+        if self.token and self.username:
+            raise ValueError("give either a token or a username and password, not both")
+        if self.password and not self.username:
+            raise ValueError("a password needs a username")
+        if self.token and not self.token.get_secret_value().strip().isprintable():
+            raise ValueError("the token holds a line break or control character")
+        return self
+
+    @property
+    def remote(self) -> bool:
+        return _is_url(self.source)
+
+    @property
+    def location(self) -> str:
+        """The source as it may be shown: some endpoints take a key in the query string."""
+        return self.source.partition("?")[0] if self.remote else self.source
+
+    def relative_to(self, folder: Path) -> Self:
+        """The same settings with every path anchored at the folder."""
+        paths: dict[str, Any] = {}
+        if not self.remote:
+            paths["source"] = str(folder / Path(self.source).expanduser())
+        if self.ca_file:
+            paths["ca_file"] = folder / self.ca_file.expanduser()
+        return self.model_copy(update=paths)
