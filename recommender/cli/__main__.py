@@ -1,0 +1,3 @@
+from recommender.cli import main
+
+main(prog_name="linkwright")

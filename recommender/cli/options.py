@@ -1,0 +1,65 @@
+"""The options from which commands get their settings."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+_Command = Callable[..., Any]
+
+_COMMON = [
+    click.option(
+        "--kb",
+        multiple=True,
+        metavar="FILE|URL",
+        help="A knowledge base: a file or a SPARQL endpoint. May be repeated.",
+    ),
+    click.option(
+        "--config",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="A TOML file of settings, which flags and LINKWRIGHT_* variables override.",
+    ),
+    click.option(
+        "--data-dir",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="Where indexes, annotations and models are kept.  [default: linkwright-data]",
+    ),
+    click.option(
+        "--embeddings",
+        metavar="MODEL",
+        help="A sentence-transformers model, by hub name or folder, or 'off'.",
+    ),
+    click.option("--no-embeddings", is_flag=True, help="Do without embeddings, to save memory."),
+]
+_SERVER = [
+    click.option("--host", help="The address to listen on.  [default: 127.0.0.1]"),
+    click.option("--port", type=int, help="The port to listen on.  [default: 5000]"),
+]
+
+
+def with_settings(command: _Command) -> _Command:
+    """Adds the common options, and passes the command `settings` in their place."""
+
+    @wraps(command)
+    def run(*arguments: Any, **options: Any) -> Any:
+        from recommender.settings import load_settings
+
+        names = ("config", "kb", "data_dir", "embeddings", "host", "port")
+        flags = {name: options.pop(name) for name in names if name in options}
+        if options.pop("no_embeddings"):
+            flags["embeddings"] = "off"
+        return command(*arguments, settings=load_settings(**flags), **options)
+
+    return _decorated(run, _COMMON)
+
+
+def with_server_settings(command: _Command) -> _Command:
+    return with_settings(_decorated(command, _SERVER))
+
+
+def _decorated(command: _Command, options: list[Callable[[_Command], _Command]]) -> _Command:
+    for option in reversed(options):
+        command = option(command)
+    return command

@@ -1,0 +1,25 @@
+"""Deleting all that is stored for a user or a project."""
+
+from recommender.errors import InvalidInput
+from recommender.services.service import REFITS, Service
+from recommender.storage.owners import delete_owner, find_owners, matching
+
+
+def forget(service: Service, project: int | None, user: str | None, home: str | None = None) -> int:
+    """Returns the number of snapshots deleted. Without `home`, in every recommender."""
+    if project is None and user is None:
+        raise InvalidInput("Name the 'user', the 'project' or both whose data is to be deleted.")
+    which = matching(project=None if project is None else str(project), user=user, recommender=home)
+    service.scorekeeper.flush()
+    with service.database.write() as connection:
+        snapshots = service.snapshots.find(connection, which)
+        # A project's shared model has learnt from the user too.
+        shared = {snapshot.owner._replace(user=None) for snapshot in snapshots}
+        deleted = shared.union(find_owners(connection, which))
+        for owner in deleted:
+            delete_owner(connection, owner)
+            service.jobs.drop(connection, REFITS, owner.key)
+    for owner in deleted:
+        service.lessons.evict(owner)
+    service.database.scrub()
+    return len(snapshots)

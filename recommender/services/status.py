@@ -1,0 +1,175 @@
+"""Whether the service works, and what it has learnt."""
+
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any, Literal, NamedTuple
+
+from recommender.errors import Unavailable
+from recommender.services.access import Grant
+from recommender.services.instructions import INCEPTION_SETTINGS
+from recommender.services.lessons import version_of
+from recommender.services.recommenders import Engine, Recommender
+from recommender.services.service import REFITS, Service
+from recommender.settings import Settings
+from recommender.storage.history import Outcome
+from recommender.storage.jobs import JobState
+from recommender.storage.owners import Owner, owners
+from recommender.storage.snapshots import Snapshot
+from recommender.storage.workers import living_workers
+
+_CHART_POINTS = 40
+_SMALLEST_STEP = 5
+_WORKER_START_SECONDS = 30.0
+
+
+class Health(NamedTuple):
+    status: Literal["ok", "degraded", "unavailable"]
+    problems: list[str]
+
+
+def health(service: Service) -> Health:
+    try:
+        with service.database.read() as connection:
+            workers = living_workers(connection)
+    except Unavailable as error:
+        return Health("unavailable", [str(error)])
+
+    problems, starting = [], False
+    for name in service.settings.knowledge_bases:
+        state = service.catalog.status(name)
+        if state.error or state.degraded:
+            problems.append(f"Knowledge base '{name}': {state.error or 'its endpoint is slow'}")
+        elif not state.ready:
+            problems.append(f"Knowledge base '{name}' is being indexed for the first time.")
+            starting = True
+    if service.uptime() > _WORKER_START_SECONDS and not any(w.refits for w in workers):
+        problems.append("No worker is running, so models are not refitted.")
+    if service.jobs.queue.error:
+        problems.append(f"The queue is unavailable: {service.jobs.queue.error}")
+    return Health("unavailable" if starting else "degraded" if problems else "ok", problems)
+
+
+def status(service: Service, grant: Grant, url: str) -> dict[str, Any]:
+    """Only what the grant opens. `url` is the service's, with the caller's own token."""
+    recommenders = [r for r in service.recommenders.values() if grant.opens(r.name)]
+    used = {name for recommender in recommenders for name in recommender.engine.names}
+    state = health(service)
+    answer: dict[str, Any] = {
+        "status": state.status,
+        "problems": state.problems if grant.full else [],
+        "version": version("linkwright"),
+        "full_access": grant.full,
+        "knowledge_bases": [
+            knowledge_base_status(service, name)
+            for name in service.settings.knowledge_bases
+            if grant.full or name in used
+        ],
+        "recommenders": [_recommender(service, r, url) for r in recommenders],
+        "models": _models(service, recommenders),
+    }
+    if grant.full:
+        with service.database.read() as connection:
+            answer["workers"] = sum(worker.refits for worker in living_workers(connection))
+        answer["jobs"] = service.jobs.backlog()
+    return answer
+
+
+def knowledge_base_status(service: Service, name: str) -> dict[str, Any]:
+    return {"name": name, **asdict(service.catalog.status(name))}
+
+
+def _recommender(service: Service, recommender: Recommender, url: str) -> dict[str, Any]:
+    url = f"{url}/{recommender.name}"
+    return {
+        "name": recommender.name,
+        "url": url,
+        "lookup_url": f"{url}/lookup" if recommender.engine.names else None,
+        "inception": {"Remote URL": url, **INCEPTION_SETTINGS},
+        **recommender.settings.model_dump(),
+        "embeddings": _embeddings(service.settings, recommender.engine),
+    }
+
+
+def _embeddings(settings: Settings, engine: Engine) -> dict[str, Any]:
+    if engine.embeddings is None:
+        return {"state": "off"}
+    kb = engine.knowledge_base() if engine.ready() else None
+    state = {"state": "waiting"} if kb is None else engine.embeddings.status(kb)
+    return {"model": settings.embeddings, **state}
+
+
+def _models(service: Service, recommenders: list[Recommender]) -> list[dict[str, Any]]:
+    which = owners.c.recommender.in_({recommender.home for recommender in recommenders})
+    with service.database.read() as connection:
+        snapshots = service.snapshots.find(connection, which)
+        fits = service.models.find(connection, which)
+        outcomes = service.history.outcomes(connection, which)
+    jobs = service.jobs.states(REFITS)
+
+    sources: dict[Owner, dict[Snapshot, None]] = {}
+    users: dict[Owner, dict[str, None]] = {}
+    for snapshot in snapshots:
+        for recommender in recommenders:
+            teacher = recommender.teacher(snapshot.owner)
+            if recommender.home == teacher.recommender and teacher.user in {
+                None,
+                snapshot.owner.user,
+            }:
+                sources.setdefault(teacher, {})[snapshot] = None
+                users.setdefault(teacher, {})[recommender.name] = None
+
+    models = []
+    for owner, parts in sources.items():
+        fit, job = fits.get(owner), jobs.get(owner.key, JobState())
+        current = fit is not None and fit.version == version_of(list(parts))
+        models.append(
+            {
+                "recommenders": list(users[owner]),
+                "project": int(owner.project),
+                "layer": owner.layer,
+                "feature": owner.feature,
+                "user": owner.user,
+                "documents": sum(part.documents for part in parts),
+                "annotations": sum(part.annotations for part in parts),
+                "rejections": sum(part.rejections for part in parts),
+                "last_train": max(part.updated for part in parts),
+                "last_fit": fit and fit.fitted,
+                "fit_seconds": fit and round(fit.seconds, 3),
+                "state": _state(job, current),
+                "error": job.error,
+                "importance": fit.importance if fit else {},
+                "history": _chart([outcomes.get(part.owner, b"") for part in parts]),
+            }
+        )
+    return models
+
+
+def _state(job: JobState, current: bool) -> str:
+    if job.running:
+        return "fitting"
+    if job.error:
+        return "failed"
+    return "fitted" if current and not job.pending else "waiting"
+
+
+def _chart(histories: list[bytes]) -> list[dict[str, int]]:
+    """Equal steps through the links made. Several annotators' first links come first."""
+    total = sum(map(len, histories))
+    points = min(_CHART_POINTS, -(-total // _SMALLEST_STEP))
+    chart, seen = [], 0
+    for point in range(points):
+        step = b"".join(
+            history[len(history) * point // points : len(history) * (point + 1) // points]
+            for history in histories
+        )
+        seen += len(step)
+        if step:
+            chart.append(
+                {
+                    "until": seen,
+                    "links": len(step),
+                    "suggested": len(step) - step.count(Outcome.NOT_SUGGESTED),
+                    "matched": step.count(Outcome.MATCHED),
+                }
+            )
+    return chart

@@ -1,0 +1,53 @@
+"""Keeping this machine's indexes and vectors up to date."""
+
+import logging
+import threading
+from functools import partial
+
+from recommender.errors import NotFound, Unavailable
+from recommender.services.folders import open_catalog
+from recommender.services.service import Service
+from recommender.settings import Settings
+from recommender.storage.workers import living_workers
+
+_SYNC_SECONDS = 1500.0
+
+log = logging.getLogger(__name__)
+
+
+def sync_lane(node: str) -> str:
+    """Every machine has indexes of its own, and so a lane of its own for forced syncs."""
+    return f"sync@{node}"
+
+
+def index_files(settings: Settings) -> None:
+    """Before serving, so that no answer comes from an older file. Endpoints sync meanwhile."""
+    catalog = open_catalog(settings)
+    for name, base in settings.knowledge_bases.items():
+        if not base.remote:
+            catalog.build(name, partial(log.info, "Knowledge base '%s': %s", name))
+
+
+def refresh(service: Service, name: str, wait: bool) -> None:
+    """Has every machine read the knowledge base again."""
+    if name not in service.settings.knowledge_bases:
+        there = ", ".join(service.settings.knowledge_bases) or "none"
+        raise NotFound(f"There is no knowledge base '{name}' (configured: {there}).")
+    with service.database.write() as connection:
+        nodes = {service.node} | {worker.node for worker in living_workers(connection)}
+        wanted = {lane: service.jobs.want(connection, lane, name) for lane in map(sync_lane, nodes)}
+    for lane in wanted:
+        service.jobs.wake(lane)
+    if wait and not all(
+        service.jobs.wait(lane, name, generation, _SYNC_SECONDS)
+        for lane, generation in wanted.items()
+    ):
+        raise Unavailable(f"The refresh of '{name}' has not finished. See /status.")
+
+
+def encode_pending(service: Service, stop: threading.Event) -> None:
+    for engine in service.engines.values():
+        if engine.embeddings and engine.ready() and not engine.encoded():
+            kb = engine.knowledge_base()
+            if kb is not None and engine.embeddings.load():
+                engine.embeddings.encode_knowledge_base(kb, should_stop=stop.is_set)

@@ -1,0 +1,160 @@
+"""One database, SQLite or PostgreSQL, whose committed writes survive any crash."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+
+from recommender.errors import InvalidInput, Unavailable
+from recommender.storage import schema
+
+_LOCK_SECONDS = 20
+_WRITER_LOCK = 0x4C696E6B
+_POSTGRESQL_DISK_FULL = "53100"
+
+
+class DiskFull(Unavailable):
+    """A write was refused for lack of space, and the earlier state stands."""
+
+
+class Damaged(Unavailable):
+    """The SQLite file cannot be read."""
+
+
+class Database:
+    def __init__(self, location: Path | str) -> None:
+        """Opens a SQLite file or a PostgreSQL URL, creating or upgrading its tables."""
+        self.file = location if isinstance(location, Path) else None
+        self._engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
+        self.name = str(self.file or self._engine.url.set(query={}).render_as_string())
+        # Threads queue here, since SQLite's own lock is polled and serves them in no order.
+        self._writer = threading.Lock()
+        with self.read() as connection:
+            current = schema.is_current(connection)
+        if not current:
+            with self.write() as connection:
+                schema.upgrade(connection, f"The database {self.name}")
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One consistent view, whatever is written meanwhile."""
+        with self._connect() as connection:
+            if self.file:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends. Writers take turns."""
+        with self._writer, self._connect() as connection:
+            if self.file:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{_LOCK_SECONDS}s'")
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
+            yield connection
+            connection.commit()
+
+    def upsert(self, connection: Connection, table: Table, /, **row: Any) -> None:
+        insert: Any = sqlite.insert if self.file else postgresql.insert
+        statement = insert(table).values(row)
+        changed = {name: statement.excluded[name] for name in row}
+        key = list(table.primary_key)
+        connection.execute(statement.on_conflict_do_update(index_elements=key, set_=changed))
+
+    def scrub(self) -> None:
+        """Leaves no trace of deleted rows in SQLite's log."""
+        if self.file:
+            with self._connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def verify(self) -> None:
+        with self.read() as connection:
+            if self.file and connection.exec_driver_sql("PRAGMA quick_check").scalar() != "ok":
+                raise self._damaged()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):
+            raise
+        except exc.DatabaseError as error:
+            raise self._refusal(error.orig) from error
+
+    def _refusal(self, cause: BaseException | None) -> Unavailable:
+        if (
+            getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+            or getattr(cause, "sqlstate", None) == _POSTGRESQL_DISK_FULL
+        ):
+            return DiskFull(
+                f"The disk that holds {self.name} is full, so this was not stored. What was"
+                " stored before is intact. Ask the service's administrator to free some space."
+            )
+        if getattr(cause, "sqlite_errorcode", 0) in {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}:
+            return self._damaged()
+        reason = str(cause).partition("\n")[0]
+        return Unavailable(f"The database {self.name} cannot be used: {reason}.")
+
+    def _damaged(self) -> Damaged:
+        return Damaged(
+            f"The database {self.name} is damaged. Stop the service and run"
+            " `linkwright restore`, or move the file away to start afresh."
+        )
+
+
+def _sqlite(path: Path) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        # `read` and `write` begin transactions themselves; the driver would leave out DDL.
+        connect_args={"timeout": _LOCK_SECONDS, "isolation_level": None},
+        max_overflow=-1,
+        hide_parameters=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: Any) -> None:
+        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+            # Two processes that switch at once get "locked", whatever the timeout.
+            with FileLock(f"{path}.lock"):
+                connection.execute("PRAGMA journal_mode = WAL")
+        for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+        connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
+
+    return engine
+
+
+def _postgresql(address: str) -> Engine:
+    try:
+        url = make_url(address)
+    except (exc.ArgumentError, ValueError):
+        url = None
+    # An '@' in the host is the rest of an unescaped password, which messages would then show.
+    if not url or url.get_backend_name() not in {"postgres", "postgresql"} or "@" in str(url.host):
+        raise InvalidInput(
+            "database_url must look like postgresql://user:password@host/database,"
+            " with an '@' in the password written as %40."
+        )
+    try:
+        return create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={"connect_timeout": 3},
+            pool_pre_ping=True,
+            max_overflow=15,
+            hide_parameters=True,
+        )
+    except ImportError:
+        raise InvalidInput("PostgreSQL needs Linkwright's 'cluster' extra: install it.") from None

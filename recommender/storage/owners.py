@@ -1,0 +1,84 @@
+"""Whose data a row is."""
+
+import hashlib
+import json
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    ForeignKey,
+    Table,
+    Text,
+    and_,
+    delete,
+    select,
+    true,
+)
+
+from recommender.storage.tables import AnyText, metadata
+
+CURATOR = "CURATION_USER"
+"""The user under whose name INCEpTION sends curated documents."""
+
+
+class Owner(NamedTuple):
+    recommender: str
+    project: str
+    layer: str
+    feature: str
+    user: str | None
+    """None for what all annotators of the project share."""
+
+    @property
+    def key(self) -> str:
+        return digest(json.dumps(self).encode())
+
+    def row(self) -> dict[str, Any]:
+        return {"owner": self.key, **self._asdict()}
+
+    @classmethod
+    def of(cls, row: Any) -> "Owner":
+        return cls(row.recommender, row.project, row.layer, row.feature, row.user)
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def text_digest(text: str) -> str:
+    """Recognises a document across edits, users and project exports."""
+    return digest(text.encode("utf-8", "surrogatepass"))
+
+
+# Every table of annotators' data refers to this one, so deleting an owner deletes all of it.
+owners = Table(
+    "owners",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("recommender", Text, nullable=False),
+    Column("project", AnyText, nullable=False, index=True),
+    Column("layer", AnyText, nullable=False),
+    Column("feature", AnyText, nullable=False),
+    Column("user", AnyText),
+)
+
+
+def owner_column() -> Column[str]:
+    reference = ForeignKey(owners.c.owner, ondelete="CASCADE")
+    return Column("owner", Text, reference, primary_key=True)
+
+
+def matching(**fields: str | None) -> ColumnElement[bool]:
+    """A field that is None matches anything."""
+    stated = (owners.c[name] == value for name, value in fields.items() if value is not None)
+    return and_(true(), *stated)
+
+
+def find_owners(connection: Connection, which: ColumnElement[bool]) -> list[Owner]:
+    return [Owner.of(row) for row in connection.execute(select(owners).where(which))]
+
+
+def delete_owner(connection: Connection, owner: Owner) -> None:
+    connection.execute(delete(owners).where(owners.c.owner == owner.key))

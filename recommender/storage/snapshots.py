@@ -1,0 +1,188 @@
+"""Each annotator's documents, stored by content so that a train writes only what changed."""
+
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from more_itertools import chunked
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Double,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    delete,
+    insert,
+    select,
+)
+
+from recommender.documents import Annotation, Document, Rejection
+from recommender.storage.database import Database
+from recommender.storage.owners import Owner, digest, owner_column, owners, text_digest
+from recommender.storage.tables import metadata
+
+_snapshots = Table(
+    "snapshots",
+    metadata,
+    owner_column(),
+    Column("version", Text, nullable=False),
+    Column("documents", Integer, nullable=False),
+    Column("annotations", Integer, nullable=False),
+    Column("rejections", Integer, nullable=False),
+    Column("updated", Double, nullable=False),
+    Column("manifest", LargeBinary, nullable=False),
+)
+_documents = Table(
+    "documents",
+    metadata,
+    owner_column(),
+    Column("digest", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+
+class Entry(msgspec.Struct, frozen=True, array_like=True):
+    digest: str
+    """Of the document as it was received."""
+    text: str
+    """A digest of its text alone."""
+    annotations: int
+    rejections: int
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    documents: tuple[Entry, ...] = ()
+    rejected: tuple[Entry, ...] = ()
+    """Documents without annotations that carry the rejections of the last project export."""
+
+
+class Snapshot(NamedTuple):
+    owner: Owner
+    version: str
+    documents: int
+    annotations: int
+    rejections: int
+    updated: float
+
+
+class _Stored(msgspec.Struct, array_like=True):
+    text: str
+    annotations: tuple[Annotation, ...]
+    tokens: bytes
+    sentences: bytes
+    rejections: tuple[Rejection, ...]
+    name: str
+
+
+def encode(document: Document) -> bytes:
+    tokens, sentences = (a.astype("<i4").tobytes() for a in (document.tokens, document.sentences))
+    return msgspec.msgpack.encode(
+        _Stored(
+            document.text,
+            document.annotations,
+            tokens,
+            sentences,
+            document.rejections,
+            document.name,
+        )
+    )
+
+
+def _decode(data: bytes) -> Document:
+    stored = msgspec.msgpack.decode(data, type=_Stored)
+    tokens, sentences = (
+        np.frombuffer(spans, "<i4").reshape(-1, 2).astype(np.int32)
+        for spans in (stored.tokens, stored.sentences)
+    )
+    return Document(
+        stored.text, stored.annotations, tokens, sentences, stored.rejections, stored.name
+    )
+
+
+def by_content(documents: list[Document]) -> dict[str, Callable[[], Document]]:
+    """Documents that are already parsed, in the form that `Snapshots.replace` takes."""
+    return {digest(encode(document)): partial(replace, document) for document in documents}
+
+
+class Snapshots:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def find(self, connection: Connection, which: ColumnElement[bool]) -> list[Snapshot]:
+        """Most recently trained first."""
+        figures = [_snapshots.c[name] for name in Snapshot._fields[1:]]
+        found = select(owners, *figures).join(_snapshots).where(which)
+        rows = connection.execute(found.order_by(_snapshots.c.updated.desc()))
+        return [Snapshot(Owner.of(row), *row[-len(figures) :]) for row in rows]
+
+    def manifest(self, connection: Connection, owner: Owner) -> Manifest:
+        data = connection.scalar(
+            select(_snapshots.c.manifest).where(_snapshots.c.owner == owner.key)
+        )
+        return msgspec.msgpack.decode(data, type=Manifest) if data else Manifest()
+
+    def documents(
+        self, connection: Connection, owner: Owner, digests: Collection[str]
+    ) -> Iterator[tuple[str, Document]]:
+        for which in _among(owner, digests):
+            found = select(_documents.c.digest, _documents.c.data).where(which)
+            yield from ((row.digest, _decode(row.data)) for row in connection.execute(found))
+
+    def replace(
+        self,
+        connection: Connection,
+        owner: Owner,
+        documents: Mapping[str, Callable[[], Document]],
+        rejected: Mapping[str, Callable[[], Document]] | None = None,
+    ) -> bool:
+        """Says whether anything changed. Reads only the documents whose digests are new.
+
+        Earlier rejections stay unless `rejected` is given.
+        """
+        old = self.manifest(connection, owner)
+        stored = {entry.digest: entry for entry in old.documents + old.rejected}
+        self._database.upsert(connection, owners, **owner.row())
+
+        for name, read in {**documents, **(rejected or {})}.items():
+            if name not in stored:
+                document = read()
+                counts = len(document.annotations), len(document.rejections)
+                stored[name] = Entry(name, text_digest(document.text), *counts)
+                row = {"owner": owner.key, "digest": name, "data": encode(document)}
+                connection.execute(insert(_documents), row)
+
+        new = Manifest(
+            tuple(stored[name] for name in documents),
+            old.rejected if rejected is None else tuple(stored[name] for name in rejected),
+        )
+        if new == old:
+            return False
+        kept = {entry.digest for entry in new.documents + new.rejected}
+        for which in _among(owner, stored.keys() - kept):
+            connection.execute(delete(_documents).where(which))
+        manifest = msgspec.msgpack.encode(new)
+        self._database.upsert(
+            connection,
+            _snapshots,
+            owner=owner.key,
+            version=digest(manifest),
+            documents=len(new.documents),
+            annotations=sum(entry.annotations for entry in new.documents),
+            rejections=sum(entry.rejections for entry in new.rejected),
+            updated=time.time(),
+            manifest=manifest,
+        )
+        return True
+
+
+def _among(owner: Owner, digests: Collection[str]) -> Iterator[ColumnElement[bool]]:
+    """In batches, since a statement takes only so many parameters."""
+    for batch in chunked(digests, 500):
+        yield (_documents.c.owner == owner.key) & _documents.c.digest.in_(batch)

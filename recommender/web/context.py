@@ -1,0 +1,76 @@
+"""What route functions share: the service, the caller's rights, and JSON in and out."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import msgspec
+from flask import Response, current_app, g, request
+
+from recommender.errors import InvalidInput
+from recommender.services.access import Grant
+from recommender.services.instructions import with_token
+from recommender.services.service import Service
+
+_T = TypeVar("_T")
+_View = TypeVar("_View", bound=Callable[..., Any])
+
+
+def service() -> Service:
+    return current_app.extensions["linkwright"]
+
+
+def grant() -> Grant:
+    return g.grant
+
+
+def deadline() -> float:
+    """The `time.monotonic` by which a prediction must be on its way."""
+    return g.started + service().settings.limits.predict_seconds
+
+
+def base_url() -> str:
+    """The service's address with the caller's own token, and no slash at the end."""
+    return with_token(service().settings.public_url or request.host_url, g.token)
+
+
+def read_body() -> bytes:
+    return request.get_data(cache=False)
+
+
+def read_json(shape: type[_T]) -> _T:
+    """An empty body counts as an empty object."""
+    try:
+        return msgspec.json.decode(read_body() or b"{}", type=shape)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(f"The request is not valid: {error}") from error
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InvalidInput(f"The request is not JSON in UTF-8: {error}") from error
+
+
+def json_response(content: Any, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(content), status, mimetype="application/json")
+
+
+def query(name: str, shape: type[_T]) -> _T | None:
+    if name not in request.args:
+        return None
+    try:
+        return msgspec.convert(request.args[name], shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(f"The parameter '{name}' is not valid: {error}") from error
+
+
+def wants_wait() -> bool:
+    return request.args.get("wait") == "" or bool(query("wait", bool))
+
+
+def any_token(view: _View) -> _View:
+    """Opens a route to tokens that are limited to some recommenders."""
+    vars(view)["any_token"] = True
+    return view
+
+
+def cross_site(view: _View) -> _View:
+    """Lets pages of other origins call a route. It must show nobody's annotations."""
+    vars(view)["cross_site"] = True
+    return view

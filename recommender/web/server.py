@@ -1,0 +1,132 @@
+"""Runs gunicorn with the background worker beside it."""
+
+import logging
+import os
+import shutil
+import socket
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from multiprocessing import get_context
+from typing import Any
+
+from gunicorn.app.base import BaseApplication
+from gunicorn.arbiter import Arbiter
+from gunicorn.glogging import Logger
+
+from recommender.errors import Unavailable
+from recommender.services.logs import configure_logging
+from recommender.services.worker_process import Supervisor, use_one_thread
+from recommender.settings import WEB_THREADS, Settings
+
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> None:
+    """Until SIGTERM or SIGINT. `on_ready` is called once the port takes connections."""
+    use_one_thread()
+    configure_logging(settings)
+    listener = _listen(settings)
+    settings = settings.model_copy(update={"port": listener.getsockname()[1]})
+    # In a process of its own, so that the master never computes and stays small.
+    with ProcessPoolExecutor(1, get_context("fork")) as pool:
+        tokens, instructions = pool.submit(_prepare, settings).result()
+    configure_logging(settings, tokens)
+
+    def ready(_: Arbiter) -> None:
+        print(instructions, flush=True)
+        if on_ready:
+            on_ready()
+
+    _Arbiter(_Application(settings, listener.detach(), ready), Supervisor(settings)).run()
+
+
+def _listen(settings: Settings) -> socket.socket:
+    """Bound first, so that a port in use is reported before any slow work."""
+    try:
+        family, *_, address = socket.getaddrinfo(
+            settings.host, settings.port, type=socket.SOCK_STREAM
+        )[0]
+        listener = socket.socket(family)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except OSError as error:
+        raise Unavailable(
+            f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}."
+            " Choose another with --host or --port."
+        ) from None
+    return listener
+
+
+def _prepare(settings: Settings) -> tuple[list[str], str]:
+    from recommender.services import folders
+    from recommender.services.access import Tokens
+    from recommender.services.instructions import instructions
+    from recommender.services.upkeep import index_files
+
+    with closing(folders.open_database(settings)) as database:
+        tokens = Tokens(settings, database)
+    folders.open_queue(settings).close()
+    index_files(settings)
+    return list(tokens.grants), instructions(settings, tokens, reveal=sys.stdout.isatty())
+
+
+class _Application(BaseApplication):
+    def __init__(self, settings: Settings, listener: int, ready: Callable[[Arbiter], None]) -> None:
+        self._settings = settings
+        self._options = {
+            "bind": f"fd://{listener}",
+            "workers": settings.web_processes,
+            "worker_class": "gthread",
+            "threads": WEB_THREADS,
+            # Long, so that a train seldom meets a closing socket: INCEpTION never retries.
+            "keepalive": 75,
+            "timeout": 120,
+            "graceful_timeout": 8,
+            "control_socket_disable": True,
+            "logger_class": _Logger,
+            "when_ready": ready,
+        }
+        if settings.web_processes > 1:
+            counters = settings.data_dir / f"metrics-{socket.gethostname()}-{settings.port}"
+            shutil.rmtree(counters, ignore_errors=True)
+            counters.mkdir()
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counters)
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        from recommender.services.service import Service
+        from recommender.web.app import create_app
+
+        service = Service(self._settings)
+        app = create_app(service)
+        if service.embeddings and any(engine.names for engine in service.engines.values()):
+            service.embeddings.load_in_background()
+        return app
+
+
+class _Logger(Logger):
+    """Sends gunicorn's messages through the service's log, which masks tokens."""
+
+    def setup(self, cfg: Any) -> None:
+        self.loglevel = logging.WARNING
+        self.error_log.propagate = True
+
+
+class _Arbiter(Arbiter):
+    def __init__(self, app: BaseApplication, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
+        super().__init__(app)
+
+    def manage_workers(self) -> None:
+        super().manage_workers()
+        self._supervisor.keep_alive()
+
+    def stop(self, graceful: bool = True) -> None:
+        self._supervisor.stop()
+        super().stop(graceful)

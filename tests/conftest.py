@@ -1,0 +1,153 @@
+"""A service on a small knowledge base, in this process or as a real server."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from contextlib import ExitStack, suppress
+
+import pytest
+
+from tests.servers.support import free_port
+
+PEOPLE = """
+@prefix : <http://example.org/> .
+@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+:ada rdfs:label "Ada Lovelace" ; skos:altLabel "Augusta Byron" ; rdfs:comment "mathematician" .
+:babbage rdfs:label "Charles Babbage" ; rdfs:comment "inventor of the Analytical Engine" .
+:somerville rdfs:label "Mary Somerville" ; rdfs:comment "science writer" .
+:london rdfs:label "London" ; rdfs:comment "capital of England" .
+:london-ontario rdfs:label "London" ; rdfs:comment "city in Canada" .
+"""
+
+
+@pytest.fixture(autouse=True)
+def no_settings_from_the_environment(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("LINKWRIGHT_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def people_kb(tmp_path):
+    path = tmp_path / "people.ttl"
+    path.write_text(PEOPLE)
+    return path
+
+
+@pytest.fixture
+def make_service(tmp_path, people_kb):
+    """Takes what `load_settings` does. A second call is another process on the same data."""
+    from recommender.services.service import Service
+    from recommender.services.upkeep import index_files
+    from recommender.services.worker import Worker
+    from recommender.settings import load_settings
+
+    def make(run_worker=False, **stated):
+        if not stated.keys() & {"kb", "knowledge_bases", "config"}:
+            stated["kb"] = [people_kb]
+        settings = load_settings(**{"data_dir": tmp_path / "data", "embeddings": "off"} | stated)
+        index_files(settings)
+        service = Service(settings)
+        opened.callback(service.close)
+        if run_worker:
+            worker = Worker(service)
+            worker.start()
+            opened.callback(worker.stop, patience=30)
+        return service
+
+    with ExitStack() as opened:
+        yield make
+
+
+@pytest.fixture
+def make_client(make_service):
+    """Flask's test client. Pass `run_worker=True` for anything that waits for a job."""
+    from recommender.web.app import create_app
+
+    def make(**stated):
+        service = make_service(**stated)
+        client = create_app(service).test_client()
+        client.service = service
+        return client
+
+    return make
+
+
+@pytest.fixture
+def client(make_client):
+    return make_client(run_worker=True)
+
+
+def eventually(check, seconds=60):
+    """The first true result of `check`."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"gave up after {seconds} s"
+        time.sleep(0.05)
+    return result
+
+
+class Process:
+    """The linkwright command, running in a process group of its own."""
+
+    def __init__(self, arguments, log, env):
+        self.log = log
+        with log.open("ab") as output:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "recommender.cli", *map(str, arguments)],
+                env=os.environ | {"LINKWRIGHT_EMBEDDINGS": "off"} | env,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+class Server(Process):
+    def __init__(self, arguments, log, env, port):
+        self.port = port
+        self.url = f"http://127.0.0.1:{port}"
+        super().__init__(["serve", "--port", port, *arguments], log, env)
+
+    def call(self, path, body=None, method=None):
+        """The status and the body of the answer."""
+        request = urllib.request.Request(self.url + path, body, method=method)
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            with opener.open(request, timeout=120) as response:
+                return response.status, response.read()
+        except urllib.error.HTTPError as error:
+            return error.code, error.read()
+
+    def json(self, path):
+        return json.loads(self.call(path)[1])
+
+    def healthy(self):
+        assert self.process.poll() is None, self.log.read_text()
+        with suppress(OSError):
+            return self.call("/health")[0] == 200
+
+
+@pytest.fixture
+def start_server(tmp_path):
+    """Runs `linkwright serve` with the given arguments until the test ends."""
+
+    def start(*arguments, env=None, port=None):
+        port = port or free_port()
+        env = {"LINKWRIGHT_DATA_DIR": str(tmp_path / "data")} | (env or {})
+        server = Server(arguments, tmp_path / f"server-{port}.log", env, port)
+        running.callback(server.kill)
+        eventually(server.healthy)
+        return server
+
+    with ExitStack() as running:
+        yield start
