@@ -15,8 +15,6 @@ _CHUNK = 65536
 _OPTIONS: dict[str, Any] = {
     "huge_tree": True,  # A whole book is one attribute.
     "collect_ids": False,
-    "remove_comments": True,
-    "remove_pis": True,
 }
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -39,7 +37,9 @@ def stream(data: bytes, what: str, root_name: str, tags: Collection[str]) -> Ite
     """
     with _well_formed(what):
         root_tag = _check_prolog(data, what, root_name)
-        parser = etree.XMLPullParser(events=("start",), tag=root_tag, **_OPTIONS)
+        parser = etree.XMLPullParser(
+            events=("start",), tag=root_tag, remove_comments=True, **_OPTIONS
+        )
         root = None
         for start in range(0, len(data), _CHUNK):
             parser.feed(data[start : start + _CHUNK])

@@ -14,6 +14,7 @@ from recommender.documents import Anchoring, Document, Layer, Mention
 from recommender.errors import InvalidInput
 from recommender.inception import cas, markup
 from recommender.inception.schema import PREDICTED, Schema, read_schema, tag_of
+from recommender.inception.writer import Place, Writer
 
 _T = TypeVar("_T")
 _Id = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
@@ -118,29 +119,26 @@ def parse_predict(body: bytes) -> PredictRequest:
 
 def write_reply(request: PredictRequest, mentions: Sequence[Mention]) -> bytes:
     """The JSON reply: the text and one annotation per candidate. INCEpTION reads nothing else."""
-    schema, text = request.schema, request.document.text
-    writer = cas.Writer.blank(text, schema.layer)
+    schema = request.schema
+    writer = Writer.blank(request.document.text, schema.layer)
     tag = tag_of(schema.layer)
+    score_feature = f"{schema.feature}_score"
+    explanation_feature = f"{schema.feature}_score_explanation"
 
-    def suggest(span: Sequence[str], score: float, explanation: str) -> markup.Element:
-        details = {
-            PREDICTED: "true",
-            f"{schema.feature}_score": repr(float(score)),
-            f"{schema.feature}_score_explanation": markup.legal(explanation),
-        }
-        return writer.add(
-            tag, span, {k: v for k, v in details.items() if v and k in schema.features}
-        )
+    def suggest(place: Place, score: float, explanation: str, *labels: str) -> None:
+        details = {PREDICTED: "true"}
+        if score_feature in schema.features:
+            details[score_feature] = repr(float(score))
+        if explanation_feature in schema.features and explanation:
+            details[explanation_feature] = markup.legal(explanation)
+        writer.label(writer.add(tag, place, details), schema, labels)
 
-    spans = cas.unit_spans(text, ((mention.begin, mention.end) for mention in mentions))
-    for mention, span in zip(mentions, spans, strict=True):
+    for mention, place in zip(mentions, writer.places(mentions), strict=True):
         for candidate in mention.candidates:
-            writer.label(
-                suggest(span, candidate.score, candidate.explanation), schema, [candidate.id]
-            )
+            suggest(place, candidate.score, candidate.explanation, candidate.id)
         # INCEpTION makes no suggestion of an empty array.
         if not mention.candidates and not schema.multi_valued:
-            suggest(span, mention.score, "looks like a mention, but no entry fits it")
+            suggest(place, mention.score, "looks like a mention, but no entry fits it")
     return msgspec.json.encode({"document": writer.finish().decode()})
 
 

@@ -42,9 +42,29 @@ class Schema:
     """All features of the layer. Older releases lack some of those that describe a suggestion."""
 
 
-def read_schema(type_system: bytes, layer: str, feature: str) -> Schema:
+def type_of(tag: str) -> str:
+    name = etree.QName(tag)
+    package = (name.namespace or "").removeprefix("http:///").removesuffix(".ecore")
+    return f"{package.replace('/', '.')}.{name.localname}".removeprefix("uima.noNamespace.")
+
+
+def is_called(name: str, wanted: str | None, *aliases: str) -> bool:
+    """Whether a person who typed `wanted` may mean this layer or feature. None means any."""
+    names = (name, name.rpartition(".")[2], *aliases)
+    return wanted is None or _plain(wanted) in map(_plain, names)
+
+
+def _plain(name: str) -> str:
+    return "".join(name.casefold().split())
+
+
+def describe_types(type_system: bytes) -> dict[str, markup.Element]:
     root = markup.parse(type_system, "The type system", "typeSystemDescription")
-    descriptions = {_text(d, "name"): d for d in root.iterfind("{*}types/{*}typeDescription")}
+    return {_text(d, "name"): d for d in root.iterfind("{*}types/{*}typeDescription")}
+
+
+def read_schema(type_system: bytes, layer: str, feature: str) -> Schema:
+    descriptions = describe_types(type_system)
     if layer not in descriptions:
         hint = _hint(layer, descriptions)
         raise InvalidInput(f"The type system has no layer {layer!r}.{hint}")
@@ -111,6 +131,6 @@ def _text(description: markup.Element, child: str) -> str:
 
 
 def _hint(name: str, known: Iterable[str]) -> str:
-    by_ending = [other for other in known if other.lower().endswith("." + name.lower())]
-    close = by_ending or get_close_matches(name[:200], list(known), 1, 0.8)
+    close = [other for other in known if is_called(other, name)]
+    close = close or get_close_matches(name[:200], list(known), 1, 0.8)
     return f" Did you mean {close[0]!r}?" if close else ""

@@ -1,0 +1,169 @@
+"""exportedproject.json: a project's layers, document states and learning records."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import msgspec
+from cassis.typesystem import TYPE_NAME_STRING, TYPE_NAME_STRING_ARRAY
+
+from recommender.documents import Anchoring, Layer
+from recommender.errors import InvalidInput
+from recommender.inception.schema import Schema, check_names, is_called
+
+_CONCEPT_TYPES = ("kb:", "kb-multi:", "lookup:")
+_ANCHORING: dict[str, Anchoring] = {
+    "CHARACTERS": "characters",
+    "SINGLE_TOKEN": "singleToken",
+    "TOKENS": "tokens",
+    "SENTENCES": "sentences",
+}
+
+
+class _Feature(msgspec.Struct):
+    name: str
+    type: str
+    ui_name: str | None = msgspec.field(name="uiName", default=None)
+    enabled: bool = True
+    multi_value_mode: str | None = None
+
+
+class _Layer(msgspec.Struct):
+    name: str
+    type: str
+    features: list[_Feature] = []
+    ui_name: str | None = msgspec.field(name="uiName", default=None)
+    enabled: bool = True
+    cross_sentence: bool = False
+    anchoring_mode: Literal["CHARACTERS", "SINGLE_TOKEN", "TOKENS", "SENTENCES"] | None = None
+
+
+class _Progress(msgspec.Struct):
+    name: str
+    state: str | None = None
+    user: str = ""
+
+
+class LearningRecord(msgspec.Struct):
+    document_name: str
+    layer_name: str
+    feature: str
+    user: str
+    action: str
+    begin: int
+    end: int
+    label: str | None = None
+
+
+class _Project(msgspec.Struct):
+    id: int | None = None
+
+
+class _Workflow(msgspec.Struct):
+    project: _Project | None = None
+
+
+class Target(NamedTuple):
+    """A feature that can be learnt."""
+
+    schema: Schema
+    rules: Layer
+    concept: bool
+    enabled: bool
+
+
+class Manifest(msgspec.Struct):
+    name: str
+    layers: list[_Layer]
+    source_documents: list[_Progress] = []
+    annotation_documents: list[_Progress] = []
+    learning_records: list[LearningRecord] = []
+    curation_workflow: _Workflow | None = None
+
+    @property
+    def project(self) -> int | None:
+        """The id inside a CAS is no substitute: it may be that of another installation."""
+        workflow = self.curation_workflow
+        return workflow.project.id if workflow and workflow.project else None
+
+    def states(self, curator: str) -> dict[tuple[str, str], str]:
+        states = {(d.user, d.name): d.state or "NEW" for d in self.annotation_documents}
+        for document in self.source_documents:
+            finished = document.state == "CURATION_FINISHED"
+            states[curator, document.name] = "FINISHED" if finished else "IN_PROGRESS"
+        return states
+
+    def rejections(self, schema: Schema) -> dict[tuple[str, str], list[LearningRecord]]:
+        """By user and document name. Correcting a suggestion is recorded as rejecting it, too."""
+        found = defaultdict(list)
+        wanted = ("REJECTED", schema.layer, schema.feature)
+        for record in self.learning_records:
+            if (record.action, record.layer_name, record.feature) == wanted:
+                found[record.user, record.document_name].append(record)
+        return found
+
+    def choose(
+        self,
+        layer: str | None,
+        feature: str | None,
+        concepts: bool,
+        is_used: Callable[[Target], bool],
+    ) -> Target:
+        targets = self._targets(layer, feature)
+        if not targets:
+            asked = {"layer": layer, "feature": feature}
+            named = " and ".join(f"{kind} {name!r}" for kind, name in asked.items() if name)
+            raise InvalidInput(
+                f"The project has no span layer with a concept or string feature that fits "
+                f"{named or 'linking'}. It has: {_listed(self._targets(None, None))}."
+            )
+        preferences: list[Callable[[Target], bool]] = [
+            lambda target: target.schema.layer == layer,
+            lambda target: target.schema.feature == feature,
+            lambda target: target.enabled,
+            lambda target: target.concept == concepts,
+            is_used,
+        ]
+        for preferred in preferences:
+            if len(targets) > 1:
+                targets = list(filter(preferred, targets)) or targets
+        if len(targets) > 1:
+            raise InvalidInput(
+                f"The project has several features to learn from: {_listed(targets)}. "
+                "Name the layer and the feature."
+            )
+        check_names(targets[0].schema.layer, targets[0].schema.feature)
+        return targets[0]
+
+    def _targets(self, layer_name: str | None, feature_name: str | None) -> list[Target]:
+        return [
+            _target(layer, feature)
+            for layer in self.layers
+            if layer.type == "span" and is_called(layer.name, layer_name, layer.ui_name or "")
+            for feature in layer.features
+            if is_called(feature.name, feature_name, feature.ui_name or "")
+            and (
+                feature.type in (TYPE_NAME_STRING, TYPE_NAME_STRING_ARRAY)
+                or feature.type.startswith(_CONCEPT_TYPES)
+            )
+        ]
+
+
+def read_manifest(data: bytes) -> Manifest:
+    try:
+        return msgspec.json.decode(data, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InvalidInput(f"exportedproject.json cannot be read: {error}") from error
+
+
+def _target(layer: _Layer, feature: _Feature) -> Target:
+    multi_valued = feature.multi_value_mode == "ARRAY"
+    rules = Layer(_ANCHORING[layer.anchoring_mode or "TOKENS"], layer.cross_sentence, multi_valued)
+    schema = Schema(layer.name, feature.name, multi_valued)
+    concept = feature.type.startswith(_CONCEPT_TYPES)
+    return Target(schema, rules, concept, layer.enabled and feature.enabled)
+
+
+def _listed(targets: list[Target]) -> str:
+    named = (f"layer {t.schema.layer} with feature {t.schema.feature}" for t in targets)
+    return "; ".join(named) or "none"
