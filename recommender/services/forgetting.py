@@ -20,6 +20,6 @@ def forget(service: Service, project: int | None, user: str | None, home: str | 
             delete_owner(connection, owner)
             service.jobs.drop(connection, REFITS, owner.key)
     for owner in deleted:
-        service.lessons.evict(owner)
+        service.learnt.evict(owner)
     service.database.scrub()
     return len(snapshots)

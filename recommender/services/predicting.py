@@ -5,7 +5,7 @@ import time
 from recommender.documents import Document, Layer, Mention
 from recommender.errors import InvalidInput, NotFound
 from recommender.inception.messages import PredictRequest
-from recommender.services.lessons import Lesson
+from recommender.services.learnt import Learnt
 from recommender.services.recommenders import Recommender
 from recommender.services.service import Service
 from recommender.services.training import check_length
@@ -33,11 +33,11 @@ def suggest(
     """Without a teacher, nobody's annotations are used."""
     check_length(document, service.settings.limits)
     linker = recommender.engine.linker(patience=(deadline - time.monotonic()) / 2)
-    lesson = service.lessons.current(teacher) if teacher else Lesson()
+    learnt = service.learnt.current(teacher) if teacher else Learnt()
     return linker.suggest(
         document,
-        lesson.corpus.memory,
-        lesson.model,
+        learnt.corpus.memory,
+        learnt.model,
         layer=layer,
         offer=recommender.settings.offer,
         deadline=deadline,

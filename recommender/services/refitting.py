@@ -25,7 +25,7 @@ def refit(service: Service, job: Job) -> None:
     owner = found[0]
     engine = service.recommender(owner.recommender).engine
     engine.knowledge_base(patience=_INDEXING_SECONDS)
-    corpus = service.lessons.current(owner, with_model=False).corpus
+    corpus = service.learnt.current(owner, with_model=False).corpus
     method, vectors = _method(service, owner), _vectors(service, owner)
     old = stored.get(owner)
     if not corpus.made or (old and old[1:4] == (corpus.version, method, vectors)):

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from recommender.documents import Document
 from recommender.errors import NotFound
 from recommender.services import folders
-from recommender.services.lessons import Lessons
+from recommender.services.learnt import LearntCache
 from recommender.services.recommenders import Engine, Recommender
 from recommender.services.scorekeeper import Scorekeeper
 from recommender.settings import Settings
@@ -35,7 +35,7 @@ class Service:
         self.models = Models(self.database)
         self.history = History(self.database)
         self.scorekeeper = Scorekeeper(self.history)
-        self.lessons = Lessons(
+        self.learnt = LearntCache(
             self.database, settings.limits.cached_characters, self.resolve, self._replace_model
         )
         self.engines: dict[tuple[object, ...], Engine] = {}

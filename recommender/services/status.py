@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from recommender.errors import Unavailable
 from recommender.services.access import Grant
 from recommender.services.instructions import INCEPTION_SETTINGS
-from recommender.services.lessons import version_of
+from recommender.services.learnt import version_of
 from recommender.services.recommenders import Engine, Recommender
 from recommender.services.service import REFITS, Service
 from recommender.settings import Settings

@@ -44,7 +44,7 @@ class Corpus:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Learnt:
     corpus: Corpus = field(default_factory=Corpus)
     model: Model = field(default_factory=Model)
     checksum: str | None = None
@@ -59,7 +59,7 @@ def version_of(snapshots: list[Snapshot]) -> str:
     return digest(" ".join(s.owner.key + s.version for s in snapshots).encode())
 
 
-class Lessons:
+class LearntCache:
     def __init__(
         self,
         database: Database,
@@ -73,19 +73,19 @@ class Lessons:
         self._models = Models(database)
         self._on_read = on_read
         self._on_damage = on_damage
-        self._cache: LRUCache[Owner, Lesson] = LRUCache(
-            characters, lambda lesson: min(_size(lesson), characters)
+        self._cache: LRUCache[Owner, Learnt] = LRUCache(
+            characters, lambda learnt: min(_size(learnt), characters)
         )
         self._lock = threading.Lock()
         self._readers: WeakValueDictionary[Owner, threading.Lock] = WeakValueDictionary()
 
-    def current(self, owner: Owner, with_model: bool = True) -> Lesson:
+    def current(self, owner: Owner, with_model: bool = True) -> Learnt:
         """Reflects every write that was committed before the call, by whichever process."""
         with self._lock:
             reader = self._readers.setdefault(owner, threading.Lock())
         with reader:
             with self._lock:
-                old = self._cache.get(owner) or Lesson()
+                old = self._cache.get(owner) or Learnt()
             damaged = False
             with self._database.read() as connection:
                 corpus = self._corpus(connection, owner, old.corpus)
@@ -101,18 +101,18 @@ class Lessons:
                         model, damaged = Model(), True
             if not corpus.made:
                 self.evict(owner)
-                return Lesson(corpus)
+                return Learnt(corpus)
             if corpus is old.corpus and checksum == old.checksum:
                 return old
             # A refit may give the very same bytes, so a damaged model's checksum is not kept.
-            lesson = Lesson(corpus, model, None if damaged else checksum)
+            learnt = Learnt(corpus, model, None if damaged else checksum)
             with self._lock:
-                self._cache[owner] = lesson
+                self._cache[owner] = learnt
         if damaged:
             self._on_damage(owner)
         if corpus is not old.corpus:
             self._on_read(owner, [d for r, d in corpus.made.items() if r not in old.corpus.made])
-        return lesson
+        return learnt
 
     def evict(self, owner: Owner) -> None:
         with self._lock:
@@ -156,5 +156,5 @@ class Lessons:
         return list(map(tuple, by_text.values()))
 
 
-def _size(lesson: Lesson) -> int:
-    return _CHARACTERS_PER_OWNER + sum(len(d.text) for d in lesson.corpus.made.values())
+def _size(learnt: Learnt) -> int:
+    return _CHARACTERS_PER_OWNER + sum(len(d.text) for d in learnt.corpus.made.values())
