@@ -3,6 +3,7 @@
 Offsets count code points, as Python strings do.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -44,6 +45,8 @@ class Document:
     sentences: Spans = field(default_factory=no_spans)
     rejections: tuple[Rejection, ...] = ()
     name: str = ""
+    queries: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    """What was typed into the search box for a begin and end. Only a simulation knows it."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,134 @@
+"""Fits the tagger, then the span filter on the tagger's out-of-fold scores."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recommender.linking.candidates import CandidateFinder
+from recommender.linking.coverage import Mask, read_words
+from recommender.linking.detection import propose
+from recommender.linking.lessons import Lesson
+from recommender.linking.lookups import Lookups
+from recommender.linking.model import Detector
+from recommender.linking.passages import TITLE, Passage, Span
+from recommender.linking.scorer import Floats, fit_scorer, yes_or_no
+from recommender.linking.span_features import Sightings
+from recommender.linking.tagger import INSIDE, Tagger, fit_tagger, word_features, word_labels
+from recommender.linking.weights import SPAN_WEIGHTS
+
+_FOLDS = 4
+_MENTIONS_FOR_TAGGER = 20
+_MENTIONS_FOR_TREES = 300
+_MENTIONS_TO_STOP_GUESSING = 1_500
+_PULL = 2.0
+_ROUNDS = 200
+_PLAIN_WORDS_KEPT = 15_000
+
+
+@dataclass(frozen=True)
+class _Sighted:
+    annotated: set[str]
+    passed: set[str]
+
+
+def _sighted(passage: Passage, lookups: Lookups, read: Mask) -> _Sighted:
+    annotated = {passage.key(*span) for span in passage.annotated_spans}
+    free = read & ~word_labels(passage)[:, INSIDE]
+    seen = {passage.key(*s) for s in (*lookups.named, *lookups.learnt) if free[slice(*s)].any()}
+    return _Sighted(annotated, seen - annotated)
+
+
+def _others(sightings: dict[str, tuple[int, int]], own: _Sighted) -> Sightings:
+    def count(key: str) -> tuple[int, int]:
+        annotated, passed = sightings.get(key, (0, 0))
+        return annotated - (key in own.annotated), passed - (key in own.passed)
+
+    return count
+
+
+def _cross_tag(
+    passages: Sequence[Passage], lookups: Sequence[Lookups], read: Sequence[Mask]
+) -> tuple[Tagger | None, Sequence[Floats | None]]:
+    """The folds' mean tagger, and each passage's tags from the fold that did not see it."""
+    features = list(map(word_features, passages, lookups))
+    labels = np.concatenate([word_labels(passage) for passage in passages])
+    weights = np.concatenate(read) * _sample_weights(passages, lookups, labels[:, INSIDE])
+    folds = min(_FOLDS, len(passages))
+    fold = (np.arange(len(passages)) % folds).repeat([len(passage) for passage in passages])
+    words, taggers = np.concatenate(features), []
+    for held_out in range(folds):
+        rows = np.flatnonzero((fold != held_out) & (weights > 0))
+        if not labels[rows].any() or labels[rows].all(axis=0).any():
+            return None, [None] * len(passages)
+        taggers.append(fit_tagger(words[rows], labels[rows], weights[rows]))
+    return Tagger.mean(taggers), [taggers[n % folds](some) for n, some in enumerate(features)]
+
+
+def _sample_weights(
+    passages: Sequence[Passage], lookups: Sequence[Lookups], inside: Mask
+) -> Floats:
+    """Most words are plainly no mention. A weighted sample of those teaches as much."""
+    notable = np.concatenate([passage.case >= TITLE for passage in passages])
+    notable |= np.convolve(inside, np.ones(5))[2:-2] > 0
+    first = 0
+    for passage, some in zip(passages, lookups, strict=True):
+        for start, stop in (*some.named, *some.learnt):
+            notable[first + start : first + stop] = True
+        first += len(passage)
+    share = min(1.0, _PLAIN_WORDS_KEPT / max((~notable).sum(), 1))
+    return np.where(notable, 1.0, (np.random.default_rng(0).random(len(inside)) < share) / share)
+
+
+def _verdicts(passage: Passage, spans: Sequence[Span], read: Mask) -> NDArray[np.int8]:
+    """1 for a mention, 0 for none, -1 where the annotator has not said."""
+    rejected = {passage.span_at(r.begin, r.end) for r in passage.rejections}
+    verdicts = [
+        1 if span in passage.annotated_spans else 0 if read[span[0]] or span in rejected else -1
+        for span in spans
+    ]
+    return np.array(verdicts, np.int8)
+
+
+def gather_spans(
+    lessons: Sequence[Lesson], finder: CandidateFinder
+) -> tuple[Detector, Floats, Floats]:
+    """A detector that lacks only its filter, and that filter's features and truth."""
+    passages = [lesson.passage for lesson in lessons]
+    lookups = [Lookups(one.passage, finder.kb, one.learnt.memory) for one in lessons]
+    read = read_words(passages, lookups)
+    sighted = list(map(_sighted, passages, lookups, read))
+    annotated = Counter(key for one in sighted for key in one.annotated)
+    passed = Counter(key for one in sighted for key in one.passed)
+    mentions = sum(len(passage.annotated_spans) for passage in passages)
+    detector = Detector(
+        guess=mentions < _MENTIONS_TO_STOP_GUESSING,
+        sightings={key: (annotated[key], passed[key]) for key in annotated | passed},
+    )
+    tags: Sequence[Floats | None] = [None] * len(passages)
+    if mentions >= _MENTIONS_FOR_TAGGER:
+        detector.tagger, tags = _cross_tag(passages, lookups, read)
+
+    features, verdicts = [], []
+    for lesson, found, tagged, own, mask in zip(lessons, lookups, tags, sighted, read, strict=True):
+        sightings = _others(detector.sightings, own)
+        proposed = propose(
+            lesson.passage, found, tagged, detector.guess, sightings, finder, lesson.learnt
+        )
+        features.append(proposed.features)
+        verdicts.append(_verdicts(lesson.passage, proposed.spans, mask))
+    truth = np.concatenate(verdicts)
+    return detector, np.concatenate(features)[truth >= 0], truth[truth >= 0].astype(float)
+
+
+def fit_detector(lessons: Sequence[Lesson], finder: CandidateFinder) -> Detector:
+    if not lessons:
+        return Detector()
+    detector, features, truth = gather_spans(lessons, finder)
+    if len(truth):
+        rounds = _ROUNDS if truth.sum() >= _MENTIONS_FOR_TREES else 0
+        loss = yes_or_no(truth, np.ones(len(truth)))
+        detector.filter = fit_scorer(features, loss, SPAN_WEIGHTS, _PULL, rounds)
+    return detector

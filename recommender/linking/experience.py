@@ -1,0 +1,120 @@
+"""What earlier annotations say about a question's candidates."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from math import log1p
+
+import numpy as np
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import cdist
+
+from kb.entity import Entity
+from kb.search import KnowledgeBase
+from recommender.linking import similarity
+from recommender.linking.memory import Memory, Tally, sorted_words
+from recommender.linking.questions import Question
+from recommender.linking.scorer import Floats
+
+COLUMNS = (
+    "linked_before",
+    "link_share",
+    "short_form_share",
+    "entity_used",
+    "entity_uses",
+    "learnt_spelling",
+    "learnt_covered",
+    "learnt_mention_covered",
+    "parent_used",
+    "type_used",
+    "rejected",
+)
+
+_NEIGHBOURS = 6
+_NEAR = 0.55
+_ALIKE = [similarity.COLUMNS.index(c) for c in ("spelling", "both_covered", "mention_covered")]
+
+Neighbours = dict[str, tuple[str, list[float]]]
+"""For an IRI: the most similar other string that was linked to it, and how similar it is."""
+
+
+class Experience:
+    def __init__(self, memory: Memory, kb: KnowledgeBase, rarity: similarity.Rarity) -> None:
+        self.memory = memory
+        self._kb = kb
+        self._rarity = rarity
+
+    @cached_property
+    def entities(self) -> dict[str, Entity]:
+        """Those linked so far. One that the knowledge base has dropped is not offered again."""
+        return self._kb.entities(self.memory.labels())
+
+    @cached_property
+    def _kinds(self) -> Counter[str]:
+        return Counter(iri for e in self.entities.values() for iri in (*e.parents, *e.types))
+
+    def without(self, tally: Tally) -> "Experience":
+        rest = Experience(self.memory.without(tally), self._kb, self._rarity)
+        rest.entities, rest._kinds = self.entities.copy(), self._kinds.copy()
+        for _, iri in tally.links:
+            if iri and not rest.memory.uses(iri) and (entity := rest.entities.pop(iri, None)):
+                rest._kinds.subtract((*entity.parents, *entity.types))
+        return rest
+
+    def neighbours(self, questions: Sequence[Question]) -> list[Neighbours]:
+        known = self.memory.keys
+        found: list[Neighbours] = [{} for _ in questions]
+        if not known or not questions:
+            return found
+        keys = [question.key for question in questions]
+        options = {"scorer": Indel.normalized_similarity, "score_cutoff": _NEAR}
+        near = np.maximum(
+            cdist(keys, known, **options),
+            cdist(list(map(sorted_words, keys)), self.memory.sorted_keys, **options),
+        )
+        pairs = []
+        for number, (key, row) in enumerate(zip(keys, near, strict=True)):
+            columns = np.flatnonzero(row)
+            nearest = (known[c] for c in columns[np.argsort(-row[columns])[: 3 * _NEIGHBOURS]])
+            others = [other for other in nearest if other != key and self.memory.links(other)]
+            pairs += [(number, other) for other in others[:_NEIGHBOURS]]
+        alike = similarity.compare([keys[n] for n, _ in pairs], [k for _, k in pairs], self._rarity)
+        alike[:, _ALIKE] *= 0.5 + 0.5 * alike[:, [similarity.COLUMNS.index("numbers_agree")]]
+        for (number, other), values in zip(pairs, alike[:, _ALIKE].tolist(), strict=True):
+            for iri in filter(None, self.memory.links(other)):
+                if sum(values) > sum(found[number].get(iri, ("", []))[1]):
+                    found[number][iri] = other, values
+        return found
+
+    def describe(
+        self, question: Question, entities: Sequence[Entity], neighbours: Neighbours
+    ) -> Floats:
+        """A row of COLUMNS for each entity."""
+        if not self.memory.keys and not self.memory.rejections(question.written_key):
+            return np.zeros((len(entities), len(COLUMNS)), np.float32)
+        links = self.memory.links(question.key)
+        short = self.memory.links(question.written_key) if question.abbreviated else {}
+        rejections = self.memory.rejections(question.written_key)
+        total, short_total = sum(links.values()) + 0.5, sum(short.values()) + 0.5
+        kinds, distinct = self._kinds.get, len(self.entities) + 5
+        rows = []
+        for entity in entities:
+            iri = entity.iri
+            uses = self.memory.uses(iri) if iri in self.entities else 0
+            own = uses > 0
+            parents = max([kinds(parent, 0) - own for parent in entity.parents], default=0)
+            types = max([kinds(kind, 0) - own for kind in entity.types], default=0)
+            rows.append(
+                (
+                    log1p(links.get(iri, 0)),
+                    links.get(iri, 0) / total,
+                    short.get(iri, 0) / short_total,
+                    own,
+                    log1p(uses),
+                    *(neighbours[iri][1] if iri in neighbours else (0, 0, 0)),
+                    log1p(parents),
+                    (types / distinct) ** 0.5,
+                    log1p(rejections.get(iri, 0)),
+                )
+            )
+        return np.array(rows, np.float32).reshape(-1, len(COLUMNS))

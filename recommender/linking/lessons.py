@@ -1,0 +1,41 @@
+"""Turns annotated documents into passages to learn from, none of which sees its own labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from recommender.documents import Document
+from recommender.linking.candidates import CandidateFinder
+from recommender.linking.experience import Experience
+from recommender.linking.memory import Memory, Tally
+from recommender.linking.passages import PASSAGE_WORDS, Passage, cut_passages
+
+_FEWEST_PASSAGES = 4
+_SHORTEST_PASSAGE = 40
+_CHARACTERS_PER_WORD = 5
+_MOST_WORDS = 400_000
+"""Past this much text the models gain little, so a refit takes an even sample of it."""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    passage: Passage
+    learnt: Experience
+
+
+def lessons_from(documents: Sequence[Document], finder: CandidateFinder) -> list[Lesson]:
+    # A single document must be cut too, or there would be nothing to hold out.
+    reached = sum(max((a.end for a in d.annotations), default=0) for d in documents)
+    size = reached // _CHARACTERS_PER_WORD // _FEWEST_PASSAGES
+    size = min(max(size, _SHORTEST_PASSAGE), PASSAGE_WORDS)
+    passages = [
+        passage
+        for document in documents
+        for passage in cut_passages(document, size)
+        if passage.annotated_spans or passage.rejections
+    ]
+    passages = passages[:: 1 + sum(map(len, passages)) // _MOST_WORDS]
+    everything = Experience(Memory(documents), finder.kb, finder.rarity)
+    return [
+        Lesson(p, everything.without(Tally.of(p.text, p.annotations, p.rejections)))
+        for p in passages
+    ]

@@ -1,0 +1,79 @@
+"""Where a passage spells a name of the knowledge base, or something annotated before."""
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from kb.entity import Match
+from kb.names import name_key
+from kb.search import KnowledgeBase
+from recommender.linking.automaton import Found
+from recommender.linking.memory import Memory
+from recommender.linking.passages import Passage, Span
+
+_LEADING = regex.compile(r"\p{P}+")
+_TRAILING = regex.compile(r"(?r)\p{P}+")
+_SHORTEST_STEM = 4
+
+
+def _with_punctuation(passage: Passage, span: Span, name: str) -> Span:
+    """Keys drop punctuation, so take in what the name has at its edges: "U.S.", "Birr (town)"."""
+    if name[0].isalnum() and name[-1].isalnum():
+        return span
+    begin, end = passage.offsets(*span)
+    if (leading := _LEADING.match(name)) and passage.text.endswith(leading[0], 0, begin):
+        begin -= len(leading[0])
+    if (trailing := _TRAILING.match(name)) and passage.text.startswith(trailing[0], end):
+        end += len(trailing[0])
+    return passage.span_at(begin, end)
+
+
+def learnt_spans(
+    passage: Passage, memory: Memory, distance: int | None = None
+) -> dict[Span, Found]:
+    spans = {}
+    for found in memory.finder(distance).find(passage.words):
+        if memory.links(found.key):
+            span = passage.span_of_words(found.start, found.stop)
+            spans[_with_punctuation(passage, span, memory.surface(found.key))] = found
+    return spans
+
+
+class Lookups:
+    def __init__(self, passage: Passage, kb: KnowledgeBase, memory: Memory) -> None:
+        self.learnt = learnt_spans(passage, memory)
+        self.named: dict[Span, list[Match]] = {}
+        spans = [passage.span_of_words(*run) for run in kb.scan(passage.words)]
+        keys = [passage.key(*span) for span in spans]
+        distinct = list(set(keys))
+        matches = dict(zip(distinct, kb.named(distinct), strict=True))
+        for span, key in zip(spans, keys, strict=True):
+            if found := matches[key]:
+                self.named[_with_punctuation(passage, span, found[0].name)] = found
+
+        vocabulary = {word: number for number, word in enumerate(set(passage.folded))}
+        numbers = [vocabulary[word] for word in passage.folded]
+        self.word_counts: NDArray[np.int32] = _counts_by_stem(list(vocabulary), kb)[numbers]
+        """For each word: how many names hold it, start with it and end with it."""
+        self.repeats = np.bincount(numbers)[numbers]
+        """How often each word occurs in the passage."""
+        self.word_numbers = np.array(numbers)
+
+        long_keys = {long: name_key(long) for long in passage.abbreviations.values()}
+        named = kb.named(list(long_keys.values()))
+        self.long_forms = {
+            long: bool(matches) + 2 * bool(memory.links(key))
+            for (long, key), matches in zip(long_keys.items(), named, strict=True)
+        }
+        """For each abbreviation's long form: 1 if it is a name, plus 2 if it was annotated."""
+
+
+def _counts_by_stem(words: list[str], kb: KnowledgeBase) -> NDArray[np.int32]:
+    """An unknown word counts as itself less a letter or two, which is most inflections."""
+    counts = kb.word_counts(words)
+    for cut in (1, 2):
+        rows = [
+            r for r in np.flatnonzero(counts[:, 0] == 0) if len(words[r]) > _SHORTEST_STEM + cut
+        ]
+        counts[rows] = kb.word_counts([words[row][:-cut] for row in rows])
+    return counts

@@ -1,0 +1,65 @@
+"""Suggests what was annotated before, by automaton alone. It needs no knowledge base."""
+
+from collections import Counter
+
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import extract
+
+from recommender.documents import Candidate
+from recommender.linking.automaton import distance_for_length
+from recommender.linking.explanations import times, used_before
+from recommender.linking.lookups import learnt_spans
+from recommender.linking.memory import Memory
+from recommender.linking.passages import Passage, Span
+
+_PER_EDIT = 0.8
+_SHORT = 3
+_PAPER_DISTANCES = {"string": 0, "levenshtein-1": 1, "levenshtein-2": 2}
+
+
+def could_be(surface: str, known: str, distance: int) -> bool:
+    """Case tells "US" from "us", and "Clare" from a misspelt "care"."""
+    if len(surface) <= _SHORT:
+        return surface == known or surface == known[0].upper() + known[1:]
+    return not distance or not (surface.islower() and known[0].isupper() and len(known) < 9)
+
+
+def matched_spans(passage: Passage, memory: Memory, detector: str) -> list[tuple[Span, float]]:
+    """The spans near earlier annotations, with scores, the long and close ones first."""
+    if detector in _PAPER_DISTANCES:
+        spans = learnt_spans(passage, memory, _PAPER_DISTANCES[detector])
+        spans = {s: found for s, found in spans.items() if len(passage.surface(*s)) > _SHORT}
+    else:
+        spans = {
+            span: found
+            for span, found in learnt_spans(passage, memory).items()
+            if could_be(passage.surface(*span), memory.surface(found.key), found.distance)
+        }
+    letters = {span: len(found.key) - 3 * found.distance for span, found in spans.items()}
+    order = sorted(spans, key=lambda span: -letters[span])
+    return [(span, _PER_EDIT ** spans[span].distance) for span in order]
+
+
+def tags_for(key: str, memory: Memory, limit: int, drawn: bool) -> list[Candidate]:
+    """The labels of the nearest earlier annotations. A drawn span falls back on the commonest."""
+    nearest = [key]
+    if not any(memory.links(key)):
+        edits = distance_for_length(len(key) + 2)
+        near = extract(key, memory.keys, scorer=Levenshtein.distance, score_cutoff=edits + 1)
+        near = [(other, distance) for other, distance, _ in near if any(memory.links(other))]
+        nearest = [other for other, distance in near if distance == near[0][1]]
+    counts: Counter[str] = Counter()
+    reasons = {}
+    for other in nearest:
+        for label, count in memory.links(other).items():
+            if label is not None:
+                counts[label] += count
+                reasons[label] = used_before("labelled", label, other, memory)
+    total = counts.total() + 0.1
+    if not counts and drawn:
+        counts.update({label: memory.uses(label) for label in memory.labels()})
+        reasons = {label: f"used {times(count)} for other text" for label, count in counts.items()}
+        total = 2 * counts.total()
+    return [
+        Candidate(tag, tag, "", n / total, reasons[tag]) for tag, n in counts.most_common(limit)
+    ]

@@ -1,0 +1,51 @@
+"""What a refit learns, and its stored form."""
+
+import zlib
+
+import msgspec
+
+from recommender.linking.paper import features
+from recommender.linking.paper.rankers import RankNet
+from recommender.linking.scorer import Scorer
+from recommender.linking.tagger import Tagger
+from recommender.linking.weights import LINK_WEIGHTS, SPAN_WEIGHTS
+
+# Raise the number when a feature changes its meaning; stored models are then refitted.
+_FORMAT = zlib.crc32(" ".join(["1", *LINK_WEIGHTS, *SPAN_WEIGHTS]).encode())
+
+
+class Detector(msgspec.Struct):
+    filter: Scorer = msgspec.field(default_factory=lambda: Scorer(list(SPAN_WEIGHTS.values())))
+    tagger: Tagger | None = None
+    guess: bool = True
+    sightings: dict[str, tuple[int, int]] = {}
+
+    def sighted(self, key: str) -> tuple[int, int]:
+        """In how many passages the key was annotated, and in how many it was passed over."""
+        return self.sightings.get(key, (0, 0))
+
+
+class Model(msgspec.Struct):
+    detector: Detector = msgspec.field(default_factory=Detector)
+    ranker: Scorer = msgspec.field(default_factory=lambda: Scorer(list(LINK_WEIGHTS.values())))
+    paper_ranker: Scorer | RankNet | None = None
+    format: int = _FORMAT
+
+    def importance(self) -> dict[str, float]:
+        """The ranker's features, most important first. The values sum to 1."""
+        names = features.NAMES if self.paper_ranker else LINK_WEIGHTS
+        shares = zip(names, (self.paper_ranker or self.ranker).importance().tolist(), strict=True)
+        return dict(sorted(shares, key=lambda pair: -pair[1]))
+
+    def to_bytes(self) -> bytes:
+        return zlib.compress(msgspec.msgpack.encode(self), 1)
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Model":
+        try:
+            model = msgspec.msgpack.decode(zlib.decompress(stored), type=cls)
+        except (zlib.error, msgspec.DecodeError) as error:
+            raise ValueError(f"The stored model is damaged: {error}") from error
+        if model.format != _FORMAT:
+            raise ValueError("The stored model is of another format")
+        return model

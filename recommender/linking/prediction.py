@@ -1,0 +1,151 @@
+"""One document's suggestions, passage by passage: find spans, link them, decide what to show."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from recommender.documents import Candidate, Layer, Mention
+from recommender.linking.anchoring import Anchor, Offsets
+from recommender.linking.candidates import CandidateFinder
+from recommender.linking.detection import detect
+from recommender.linking.experience import Experience
+from recommender.linking.explanations import explain
+from recommender.linking.matcher import matched_spans, tags_for
+from recommender.linking.memory import Memory, Tally
+from recommender.linking.method import Method, Offer
+from recommender.linking.model import Model
+from recommender.linking.paper.ranking import most_frequent_chances, paper_chances
+from recommender.linking.passages import Passage, Span
+from recommender.linking.questions import Question, questions_for
+from recommender.linking.ranking import INDEX, Table, tabulate
+from recommender.linking.scorer import Floats
+from recommender.linking.selection import Selection
+
+_WORTH_A_LINK = 0.33
+_SURE_SPAN = 0.5
+_SURELY_KNOWN = 0.5
+_SAME_SENSE = 0.85
+"""How likely a string is to mean what it was linked to elsewhere in the same document."""
+
+
+class Answer(NamedTuple):
+    candidates: list[Candidate]
+    """Scored as if the span were surely a mention."""
+    none_of_these: float
+
+
+@dataclass(frozen=True)
+class Prediction:
+    method: Method
+    model: Model
+    memory: Memory
+    finder: CandidateFinder | None
+    learnt: Experience | None
+    own: Tally
+    """The annotations of the document at hand."""
+    layer: Layer
+    anchor: Anchor
+    offer: Offer
+    deadline: float | None
+
+    def mentions(self, passage: Passage, find_new: bool) -> Iterator[Mention]:
+        linked = {(a.begin, a.end) for a in passage.annotations if a.labels}
+        drawn = {(a.begin, a.end) for a in passage.annotations} - linked
+        found = list(self._admitted(passage)) if find_new else []
+        if not drawn and not found:
+            return
+        answers = self._answers(passage, [*passage.annotated_spans, *(s for s, _, _ in found)])
+        for begin, end in drawn:
+            answer = answers.get(passage.span_at(begin, end))
+            if answer and (candidates := self._offered(answer, 1.0)):
+                yield Mention(begin, end, 1.0, candidates)
+        for span, (begin, end), chance in found:
+            candidates = self._offered(answers[span], chance)
+            if candidates and self._worth_linking(answers[span], chance):
+                yield Mention(begin, end, chance, candidates)
+            elif chance >= _SURE_SPAN and not self.offer.min_score:
+                yield Mention(begin, end, chance, ())
+
+    def _offered(self, answer: Answer, chance: float) -> tuple[Candidate, ...]:
+        scored = (c._replace(score=c.score * chance) for c in answer.candidates)
+        return tuple(candidate for candidate in scored if candidate.score >= self.offer.min_score)
+
+    def _worth_linking(self, answer: Answer, chance: float) -> bool:
+        """Namesakes split the probability, yet the annotator wants to choose among them."""
+        return (
+            self.method.detector != "auto"
+            or answer.candidates[0].score * chance >= _WORTH_A_LINK
+            or (1 - answer.none_of_these) * chance >= _SURELY_KNOWN
+        )
+
+    def _admitted(self, passage: Passage) -> Iterator[tuple[Span, Offsets, float]]:
+        if self.finder and self.learnt and self.method.detector == "auto":
+            detector = self.model.detector
+            found = detect(passage, detector, self.own, self.finder, self.learnt, self.deadline)
+        else:
+            found = matched_spans(passage, self.memory, self.method.detector)
+        selection = Selection(passage.annotated_spans, self.memory.nests)
+        for span, chance in found:
+            offsets = self.anchor(passage, span)
+            if offsets is None:
+                continue
+            widened = passage.span_at(*offsets)
+            # A tag belongs to exactly the text that it was given to; a link, to all that names it.
+            whole_unit = self.finder or self.layer.anchoring != "sentences"
+            if (whole_unit or passage.key(*widened) == passage.key(*span)) and selection.admit(
+                widened
+            ):
+                yield span, offsets, chance
+
+    def _answers(self, passage: Passage, spans: list[Span]) -> dict[Span, Answer]:
+        questions = questions_for(passage, sorted(spans), typed=True)
+        if self.finder and self.learnt:
+            table = tabulate(passage, questions, self.finder, self.learnt, self.deadline)
+            answers = self._ranked(table, self._chances(passage, table, self.finder))
+        else:
+            answers = (self._tags(passage, question) for question in questions)
+        return {
+            s: a for question, a in zip(questions, answers, strict=True) for s in question.spans
+        }
+
+    def _tags(self, passage: Passage, question: Question) -> Answer:
+        drawn = not passage.annotated_spans.isdisjoint(question.spans)
+        return Answer(tags_for(question.written_key, self.memory, self.offer.candidates, drawn), 0)
+
+    def _chances(self, passage: Passage, table: Table, finder: CandidateFinder) -> Floats:
+        if self.method.ranker == "most-frequent":
+            return most_frequent_chances(table)
+        if self.model.paper_ranker:
+            return paper_chances(self.model.paper_ranker, passage, table, finder)
+        # A span that is waiting for its link here was not judged to have none.
+        waiting = [None in self.own.labels(question.written_key) for question in table.questions]
+        table.features[table.starts[waiting], INDEX["none_before"]] = 0
+        chances = table.chances(self.model.ranker)
+        for question, matches, start in zip(
+            table.questions, table.matches, table.starts, strict=True
+        ):
+            if any(labels := self.own.labels(question.written_key)):
+                votes = np.array([0, *(labels.get(match.entity.iri, 0) for match in matches)])
+                rows = chances[start : start + len(votes)]
+                rows += _SAME_SENSE * (votes / votes.sum() - rows) if votes.any() else 0
+        return chances
+
+    def _ranked(self, table: Table, chances: Floats) -> Iterator[Answer]:
+        for number, shares in enumerate(table.per_question(chances)):
+            question, start = table.questions[number], table.starts[number]
+            candidates = []
+            for row in np.argsort(-shares, kind="stable")[: self.offer.candidates].tolist():
+                if shares[row] or self.method.ranker != "most-frequent":
+                    match, evidence = table.matches[number][row], table.features[start + 1 + row]
+                    why = explain(
+                        question, match, evidence.tolist(), table.neighbours[number], self.memory
+                    )
+                    entity = match.entity
+                    candidates.append(
+                        Candidate(
+                            entity.iri, entity.label, entity.description, float(shares[row]), why
+                        )
+                    )
+            yield Answer(candidates, float(chances[start]))

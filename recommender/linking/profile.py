@@ -1,0 +1,52 @@
+"""What is usual in one knowledge base, so that the fixed weights suit any."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import regex
+
+from kb.entity import Entity
+from kb.search import KnowledgeBase
+from recommender.linking.scorer import Floats
+
+_SAMPLE = 1_000
+_SAMPLED_FROM = 300_000
+_QUALIFIER = regex.compile(r"\s*[(,].*", regex.DOTALL)
+_LOWER_CASE_WORD = regex.compile(r"(?<![\w'’-])\p{Ll}{5}")
+
+
+def unqualified(name: str) -> str:
+    """The name without what tells it from its namesakes: "Birr" for "Birr, County Offaly"."""
+    return _QUALIFIER.sub("", name) if "," in name or "(" in name else name
+
+
+@dataclass(frozen=True)
+class Profile:
+    terms: float
+    """Near 1 if the names are common nouns, such as diseases; near 0 if they are proper names."""
+    usual_size: float
+    usual_names: float
+
+    @classmethod
+    def of(cls, kb: KnowledgeBase) -> "Profile":
+        step = 1 + min(kb.key_count(), _SAMPLED_FROM) // _SAMPLE
+        found = kb.named(list(islice(kb.keys(), 0, _SAMPLED_FROM, step)))
+        matches = [matches[0] for matches in found if matches]
+        if not matches:
+            return cls(0.0, 0.0, 0.0)
+        lower = np.mean([bool(_LOWER_CASE_WORD.search(unqualified(m.name))) for m in matches])
+        entities = {match.entity.iri: match.entity for match in matches}.values()
+        return cls(
+            float(np.interp(lower, [0.04, 0.12], [0, 1])),
+            float(np.median([np.log1p(e.size) for e in entities if e.size > 0] or [0])),
+            float(np.median([np.log(len(e.labels) + len(e.aliases)) for e in entities])),
+        )
+
+    def prominence(self, entities: Sequence[Entity]) -> Floats:
+        """Columns: stated size, number of names, references from other entities."""
+        raw = [(max(e.size, 0), len(e.labels) + len(e.aliases) - 1, e.references) for e in entities]
+        size, names, references = np.log1p(np.array(raw, np.float32).reshape(-1, 3)).T
+        size = np.where(size > 0, size - self.usual_size, 0).clip(-8, 8)
+        return np.column_stack([size / 2, names - self.usual_names, references / 2])

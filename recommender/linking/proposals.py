@@ -1,0 +1,64 @@
+"""The spans that might be mentions, proposed generously for the span filter to judge."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from recommender.linking.lookups import Lookups
+from recommender.linking.passages import LOWER, TITLE, Passage, Span
+from recommender.linking.scorer import Floats, sigmoid
+from recommender.linking.tagger import BEGIN, END, INSIDE
+
+_LONGEST_TAGGED = 24
+_TAGGED_CHANCE = 0.03
+_LONGEST_GUESS = 6
+_PARTICLE = 3
+
+
+def tagged_spans(tags: Floats) -> Iterator[Span]:
+    chances = sigmoid(tags)
+    begin, inside, end = (chances[:, column].tolist() for column in (BEGIN, INSIDE, END))
+    for start in np.flatnonzero(chances[:, BEGIN] > _TAGGED_CHANCE).tolist():
+        weakest = 1.0
+        for last in range(start, min(start + _LONGEST_TAGGED, len(tags))):
+            weakest = min(weakest, inside[last])
+            if weakest < _TAGGED_CHANCE:
+                break
+            if min(begin[start] * end[last], weakest) * weakest**0.25 > _TAGGED_CHANCE**2 * 4:
+                yield start, last + 1
+
+
+def abbreviation_spans(passage: Passage) -> Iterator[Span]:
+    return ((at, at + 1) for at, form in enumerate(passage.forms) if form in passage.abbreviations)
+
+
+def capitalised_runs(passage: Passage) -> Iterator[Span]:
+    """Whole runs, with and without the first word, and joined over a particle such as "of"."""
+    runs = []
+    for capital, group in groupby(enumerate((passage.case >= TITLE).tolist()), lambda p: p[1]):
+        if capital:
+            places = [place for place, _ in group]
+            runs.append((places[0], places[-1] + 1))
+    for index, (start, stop) in enumerate(runs):
+        if stop - start > 1 or not passage.opens_sentence[start]:
+            yield start, stop
+        if stop - start > 1:
+            yield start + 1, stop
+        if index + 1 < len(runs) and runs[index + 1][0] == stop + 1:
+            between = passage.forms[stop]
+            if len(between) <= _PARTICLE and between not in ",;:()":
+                yield start, runs[index + 1][1]
+
+
+def term_runs(passage: Passage, lookups: Lookups) -> Iterator[Span]:
+    """Runs of words from the knowledge base's names that end as its names tend to."""
+    held, opens, closes = lookups.word_counts.T
+    long = np.fromiter(map(len, passage.forms), int) > _PARTICLE
+    fits = ((held > 0) | ~passage.is_word | (passage.case != LOWER)).tolist()
+    for last in np.flatnonzero(long & (closes > 0.15 * held)).tolist():
+        for start in range(last, max(last - _LONGEST_GUESS, -1), -1):
+            if not fits[start] or (not passage.folded[start] and passage.forms[start] != "-"):
+                break
+            if opens[start] and (long[start] or passage.case[start] != LOWER):
+                yield start, last + 1

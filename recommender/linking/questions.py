@@ -1,0 +1,55 @@
+"""Groups a passage's spans by their text, since each distinct string is linked once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from kb.names import name_key
+from recommender.linking.passages import Passage, Span
+
+
+@dataclass
+class Question:
+    """Which entity does this string mean in this passage?"""
+
+    surface: str
+    written_key: str
+    text: str
+    """With the abbreviations that the document defines spelt out."""
+    key: str
+    spans: list[Span]
+    typed: str
+    """What the annotator typed into the search box, if anything."""
+
+    @property
+    def abbreviated(self) -> bool:
+        return self.key != self.written_key
+
+
+def questions_for(passage: Passage, spans: Iterable[Span], typed: bool = False) -> list[Question]:
+    """With `typed`, a span's typed query is searched for in place of its text."""
+    questions: dict[tuple[str, str], Question] = {}
+    for span in spans:
+        surface = passage.surface(*span)
+        query = passage.queries.get(passage.offsets(*span), "") if typed else ""
+        if (surface, query) not in questions:
+            key, text = passage.key(*span), _spelt_out(passage, span, surface)
+            text = query if query and query != surface else text
+            expanded = key if text == surface else name_key(text)
+            questions[surface, query] = Question(surface, key, text, expanded, [], query)
+        questions[surface, query].spans.append(span)
+    return list(questions.values())
+
+
+def _spelt_out(passage: Passage, span: Span, surface: str) -> str:
+    long_forms = passage.abbreviations
+    if surface in long_forms:
+        surface, forms = long_forms[surface], long_forms[surface].split()
+    else:
+        forms = passage.forms[slice(*span)]
+    if long_forms.keys().isdisjoint(forms):
+        return surface
+    # "myotonic dystrophy (DM) gene" holds its long form already.
+    spelt = [long_forms.get(form, form) for form in forms]
+    return " ".join(
+        s for s, form in zip(spelt, forms, strict=True) if s == form or s not in surface
+    )

@@ -1,0 +1,86 @@
+"""Fits the ranker: each chosen link is preferred to the other candidates."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recommender.linking.candidates import CandidateFinder
+from recommender.linking.lessons import Lesson
+from recommender.linking.passages import Passage, Span
+from recommender.linking.questions import questions_for
+from recommender.linking.ranking import FIXED, Table, tabulate
+from recommender.linking.scorer import Floats, Scorer, fit_scorer, one_of_each
+from recommender.linking.weights import LINK_WEIGHTS
+
+_PULL = 1.0
+_QUESTIONS_FOR_TREES = 300
+_ROUNDS = 80
+_HOPELESS = 1e-6
+
+
+@dataclass(frozen=True)
+class Choices:
+    features: Floats
+    counts: Floats
+    """How often each row was chosen."""
+    starts: NDArray[np.intp]
+
+
+def _decided(passage: Passage) -> dict[Span, tuple[str, ...]]:
+    """An unlinked span means "not in the knowledge base" only where linking has been done."""
+    linked = [a.begin for a in passage.annotations if a.labels]
+    finished = 2 * len(linked) >= len(passage.annotations)
+    return {
+        passage.span_at(a.begin, a.end): a.labels
+        for a in passage.annotations
+        if a.labels or finished or a.begin < max(linked, default=0)
+    }
+
+
+def answered_tables(
+    lessons: Sequence[Lesson], finder: CandidateFinder, typed: bool = False
+) -> Iterator[tuple[Lesson, Table, Floats]]:
+    """Each passage's table, and how often each of its rows was chosen."""
+    asked = [
+        questions_for(one.passage, sorted(one.passage.annotated_spans), typed) for one in lessons
+    ]
+    finder.by_meaning_too({q.key: q.text for some in asked for q in some}, None)  # in full batches
+    for lesson, questions in zip(lessons, asked, strict=True):
+        table = tabulate(lesson.passage, questions, finder, lesson.learnt)
+        decided = _decided(lesson.passage)
+        counts = np.zeros(len(table.features))
+        for question, matches, start in zip(questions, table.matches, table.starts, strict=True):
+            rows = {match.entity.iri: row for row, match in enumerate(matches, start + 1)}
+            answers = [decided[span] for span in question.spans if span in decided]
+            for labels in answers:
+                chosen = [rows[label] for label in labels if label in rows] or [start]
+                counts[chosen] += len(answers) ** -0.7 / len(chosen)  # repeats teach little
+        yield lesson, table, counts
+
+
+def gather_choices(lessons: Sequence[Lesson], finder: CandidateFinder) -> Choices | None:
+    features, counts, firsts = [], [], []
+    for _, table, chosen in answered_tables(lessons, finder):
+        if chosen.any():
+            answered = (np.add.reduceat(chosen, table.starts) > 0).repeat(table.sizes)
+            kept = answered & (
+                ~table.is_candidate | (chosen > 0) | (table.chances(FIXED) > _HOPELESS)
+            )
+            features.append(table.features[kept])
+            counts.append(chosen[kept])
+            firsts.append(~table.is_candidate[kept])
+    if not features:
+        return None
+    starts = np.flatnonzero(np.concatenate(firsts))
+    return Choices(np.concatenate(features), np.concatenate(counts), starts)
+
+
+def fit_ranker(lessons: Sequence[Lesson], finder: CandidateFinder) -> Scorer:
+    choices = gather_choices(lessons, finder)
+    if choices is None:
+        return FIXED
+    rounds = _ROUNDS if len(choices.starts) >= _QUESTIONS_FOR_TREES else 0
+    loss = one_of_each(choices.counts, choices.starts)
+    return fit_scorer(choices.features, loss, LINK_WEIGHTS, _PULL, rounds)

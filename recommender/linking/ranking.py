@@ -1,0 +1,185 @@
+"""Lays out every question's candidates and evidence as one table, and scores it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kb.entity import Entity, Match
+from recommender.linking import candidates, coherence, experience
+from recommender.linking.candidates import COLUMN, CandidateFinder, Pool, closest_name
+from recommender.linking.experience import Experience, Neighbours
+from recommender.linking.passages import UPPER, Passage, case_of
+from recommender.linking.questions import Question
+from recommender.linking.scorer import Floats, Scorer, softmax_within, stack
+from recommender.linking.weights import LINK_WEIGHTS
+
+FIXED = Scorer(list(LINK_WEIGHTS.values()))
+INDEX = {name: index for index, name in enumerate(LINK_WEIGHTS)}
+
+_COHERENCE = [INDEX[name] for name in coherence.COLUMNS]
+_RELATIVE = ("spelling", "both_covered", "meaning", "size", "names")
+_COHERENCE_ROUNDS = 2
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each question has a row for "none of these", then one for each of its candidates."""
+
+    questions: Sequence[Question]
+    matches: list[list[Match]]
+    neighbours: list[Neighbours]
+    features: Floats
+    starts: NDArray[np.intp]
+
+    def chances(self, scorer: Scorer) -> Floats:
+        return softmax_within(scorer(self.features), self.starts)
+
+    @cached_property
+    def sizes(self) -> NDArray[np.intp]:
+        return np.diff(self.starts, append=len(self.features))
+
+    @cached_property
+    def is_candidate(self) -> NDArray[np.bool_]:
+        mask = np.ones(len(self.features), bool)
+        mask[self.starts] = False
+        return mask
+
+    def per_question(self, values: Floats) -> list[Floats]:
+        """The candidates' values, without "none of these"."""
+        bounds = [*self.starts.tolist(), len(values)]
+        return [values[first + 1 : last] for first, last in pairwise(bounds)]
+
+
+def tabulate(
+    passage: Passage,
+    questions: Sequence[Question],
+    finder: CandidateFinder,
+    learnt: Experience,
+    deadline: float | None = None,
+    embed: bool = True,
+    certainty: Sequence[float] | None = None,
+) -> Table:
+    """`certainty` is how sure it is that each question is a mention at all."""
+    search = finder.by_meaning_too if embed else finder.by_spelling
+    found = search({q.key: q.text for q in questions}, deadline)
+    neighbours = learnt.neighbours(questions)
+    pools = _with_suggested(
+        questions, [found[q.key] for q in questions], neighbours, finder, learnt
+    )
+    matches = [pool.matches for pool in pools]
+    entities = [[match.entity for match in some] for some in matches]
+    sizes = np.array([len(some) + 1 for some in matches], np.intp)
+    features = np.zeros((sizes.sum(), len(INDEX)), np.float32)
+    table = Table(questions, matches, neighbours, features, sizes.cumsum() - sizes)
+    if not questions:
+        return table
+
+    spelt = np.concatenate([pool.features for pool in pools])
+    remembered = np.concatenate(list(map(learnt.describe, questions, entities, neighbours)))
+    columns = dict(zip(candidates.COLUMNS, spelt.T, strict=True))
+    columns |= dict(zip(experience.COLUMNS, remembered.T, strict=True))
+    pairs = [(q, match) for q, some in zip(questions, matches, strict=True) for match in some]
+    columns["same_case"] = np.array([q.text == match.name for q, match in pairs], bool)
+    columns["capitals_agree"] = np.array([q.text.isupper() & m.name.isupper() for q, m in pairs])
+    columns["description_words"] = _description_words(passage, pairs)
+    features[table.is_candidate] = stack(columns, LINK_WEIGHTS, len(pairs))
+    _add_standing(table)
+    _add_none_of_these(table, learnt)
+    _add_coherence(table, passage, entities, finder, certainty)
+    return table
+
+
+def _with_suggested(
+    questions: Sequence[Question],
+    pools: list[Pool],
+    neighbours: list[Neighbours],
+    finder: CandidateFinder,
+    learnt: Experience,
+) -> list[Pool]:
+    """Adds what earlier annotations, an abbreviation itself or a longer mention suggests."""
+    by_word: dict[str, list[Entity]] = {}
+    for question, pool in zip(questions, pools, strict=True):
+        if " " in question.key and pool.matches:
+            for word in question.key.split(" "):
+                by_word.setdefault(word, []).append(pool.matches[0].entity)
+    short_forms = finder.kb.named([q.written_key if q.abbreviated else "" for q in questions])
+    added = []
+    for question, pool, near, named in zip(questions, pools, neighbours, short_forms, strict=True):
+        iris = (
+            *learnt.memory.links(question.key),
+            *learnt.memory.links(question.written_key),
+            *near,
+        )
+        more = {iri: learnt.entities[iri] for iri in iris if iri in learnt.entities}
+        more |= {entity.iri: entity for entity in by_word.get(question.key, ())}
+        more |= {match.entity.iri: match.entity for match in named}
+        for match in pool.matches:
+            more.pop(match.entity.iri, None)
+        added.append(
+            [closest_name(e, question.text) for e in more.values()] if question.key else []
+        )
+    described = finder.describe([question.key for question in questions], added)
+    for pool, features in zip(pools, described, strict=True):
+        if len(features) and pool.matches:  # not among the nearest, so about as far as the rest
+            features[:, COLUMN["meaning"]] = np.median(pool.features[:, COLUMN["meaning"]])
+    return [
+        Pool(pool.matches + more, np.concatenate([pool.features, features])) if more else pool
+        for pool, more, features in zip(pools, added, described, strict=True)
+    ]
+
+
+def _description_words(passage: Passage, pairs: list[tuple[Question, Match]]) -> Floats:
+    return np.zeros(len(pairs))
+
+
+def _add_standing(table: Table) -> None:
+    """How far each candidate trails the question's best. Trees cannot see this for themselves."""
+    values = table.features[:, [INDEX[name] for name in _RELATIVE]]
+    values[table.starts] = -100
+    behind = values - np.maximum.reduceat(values, table.starts).repeat(table.sizes, axis=0)
+    table.features[:, [INDEX[f"{name}_behind"] for name in _RELATIVE]] = behind
+
+
+def _add_none_of_these(table: Table, learnt: Experience) -> None:
+    best = dict(zip(INDEX, np.maximum.reduceat(table.features, table.starts).T, strict=True))
+    links = [learnt.memory.links(question.written_key) for question in table.questions]
+    columns = {
+        "none": 1,
+        "none_exact": best["exact"],
+        "none_spelling": best["spelling"],
+        "none_covered": best["both_covered"],
+        "none_embedded": best["meaning"] > 0,
+        "none_meaning": best["meaning"],
+        "none_before": [some.get(None, 0) / (sum(some.values()) + 0.5) for some in links],
+        "none_words": np.log1p([question.key.count(" ") for question in table.questions]),
+        "none_capitals": [case_of(question.text) == UPPER for question in table.questions],
+    }
+    table.features[table.starts] = stack(columns, LINK_WEIGHTS, len(links))
+
+
+def _add_coherence(
+    table: Table,
+    passage: Passage,
+    entities: list[list[Entity]],
+    finder: CandidateFinder,
+    certainty: Sequence[float] | None,
+) -> None:
+    """Judged by the fixed weights, so that the features do not shift as the model learns."""
+    parents = {iri for some in entities for entity in some for iri in entity.parents}
+    ancestry = finder.kb.entities(list(parents))
+    before = passage.words_before
+    starting = {before[start]: n for n, q in enumerate(table.questions) for start, _ in q.spans}
+    following = [
+        next((starting[before[stop]] for _, stop in q.spans if before[stop] in starting), None)
+        for q in table.questions
+    ]
+    for _ in range(_COHERENCE_ROUNDS if parents and certainty is None else 1):
+        chances = table.per_question(table.chances(FIXED))
+        if certainty is not None:
+            chances = [chance * sure for chance, sure in zip(chances, certainty, strict=True)]
+        fit = coherence.coherence(entities, chances, following, ancestry, finder.kb.key_count())
+        table.features[np.ix_(table.is_candidate, _COHERENCE)] = fit

@@ -1,0 +1,126 @@
+"""A score that starts from fixed weights, is refined by a linear fit, then by boosted trees."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+Floats = NDArray[np.floating[Any]]
+
+
+def sigmoid(scores: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(scores / 2)
+
+
+def softmax_within(scores: Floats, starts: NDArray[np.intp]) -> Floats:
+    """A softmax over each group of rows; `starts` holds each group's first row."""
+    sizes = np.diff(starts, append=len(scores))
+    raised = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(sizes))
+    return raised / np.add.reduceat(raised, starts).repeat(sizes)
+
+
+def stack(columns: Mapping[str, Any], names: Mapping[str, float], rows: int) -> Floats:
+    """The named columns side by side. One that is missing or a scalar is filled out."""
+    matrix = np.zeros((rows, len(names)), np.float32)
+    for index, name in enumerate(names):
+        matrix[:, index] = columns.get(name, 0.0)
+    return matrix
+
+
+class Loss(Protocol):
+    def __call__(self, scores: Floats) -> tuple[float, Floats, Floats]:
+        """The loss, with its gradient and curvature for each row."""
+
+
+def yes_or_no(truth: Floats, weights: Floats) -> Loss:
+    def loss(scores: Floats) -> tuple[float, Floats, Floats]:
+        chance = sigmoid(scores)
+        value = weights @ (np.logaddexp(0, scores) - truth * scores)
+        return float(value), weights * (chance - truth), weights * chance * (1 - chance)
+
+    return loss
+
+
+def one_of_each(counts: Floats, starts: NDArray[np.intp]) -> Loss:
+    """`counts` says how often each row was the one chosen from its group."""
+    totals = np.add.reduceat(counts, starts).repeat(np.diff(starts, append=len(counts)))
+
+    def loss(scores: Floats) -> tuple[float, Floats, Floats]:
+        chance = softmax_within(scores, starts)
+        value = -counts @ np.log(chance + 1e-30)
+        return float(value), totals * chance - counts, totals * chance * (1 - chance)
+
+    return loss
+
+
+class Scorer(Struct, dict=True, tag=True):
+    weights: list[float]
+    trees: str = ""
+    """LightGBM's text format."""
+
+    @cached_property
+    def _booster(self) -> "Booster":
+        from lightgbm import Booster
+
+        return Booster(model_str=self.trees)
+
+    def __call__(self, features: Floats) -> Floats:
+        scores = features @ np.array(self.weights, np.float32)
+        if self.trees and len(features):
+            scores = scores + self._booster.predict(features, raw_score=True, num_threads=1)
+        return scores
+
+    def importance(self) -> Floats:
+        """Split counts once there are trees, squared weights before; summing to 1."""
+        shares = self._booster.feature_importance() if self.trees else np.square(self.weights)
+        return shares / max(shares.sum(), 1e-9)
+
+
+def fit_scorer(
+    features: Floats, loss: Loss, fixed: Mapping[str, float], pull: float, rounds: int
+) -> Scorer:
+    """`pull` draws the weights towards the fixed ones, so that a little data moves them little."""
+    from scipy.optimize import minimize
+
+    prior = np.array(list(fixed.values()))
+    scale = 1 / np.sqrt(pull + np.square(features).T @ loss(features @ prior)[2])
+
+    def objective(step: Floats) -> tuple[float, Floats]:
+        change = step * scale
+        scores = features @ (prior + change).astype(np.float32)
+        value, gradient, _ = loss(scores.astype(float))
+        slope = gradient.astype(np.float32) @ features + pull * change
+        return value + pull * (change @ change) / 2, slope * scale
+
+    options = {"maxiter": 120}
+    step = minimize(objective, np.zeros(len(prior)), jac=True, method="L-BFGS-B", options=options).x
+    linear = Scorer((prior + step * scale).tolist())
+    return Scorer(
+        linear.weights, _boost(features, loss, linear(features), rounds) if rounds else ""
+    )
+
+
+def _boost(features: Floats, loss: Loss, base: Floats, rounds: int) -> str:
+    import lightgbm
+
+    settings = {
+        "objective": lambda scores, _: loss(base + scores)[1:],
+        "learning_rate": 0.06,
+        "num_leaves": 10,
+        "min_sum_hessian_in_leaf": 2.0,
+        "lambda_l2": 10.0,
+        "feature_fraction": 0.5,
+        "max_bin": 63,
+        "feature_pre_filter": False,
+        "force_col_wise": True,
+        "deterministic": True,
+        "num_threads": 1,
+        "verbosity": -1,
+    }
+    return lightgbm.train(settings, lightgbm.Dataset(features), rounds).model_to_string()

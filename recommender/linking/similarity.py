@@ -1,0 +1,120 @@
+"""How alike a mention and a name are in spelling, for many pairs at once."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+from rapidfuzz.distance import Indel, JaroWinkler, Prefix
+from rapidfuzz.process import cpdist
+
+from recommender.linking.scorer import Floats
+
+COLUMNS = (
+    "spelling",
+    "sorted_spelling",
+    "jaro_winkler",
+    "prefix",
+    "mention_covered",
+    "name_covered",
+    "both_covered",
+    "last_word",
+    "numbers_agree",
+    "initials",
+)
+
+Rarity = Callable[[Sequence[str]], Floats]
+
+_NUMBER = regex.compile(r"\d+|\b(?:i{1,3}|iv|vi{0,3}|ix|x)\b")
+_ROMAN = {numeral: str(n) for n, numeral in enumerate("i ii iii iv v vi vii viii ix x".split(), 1)}
+_WORDS_COMPARED = 24
+
+
+def _numbers(key: str) -> int:
+    return hash(frozenset(_ROMAN.get(number, number) for number in _NUMBER.findall(key)))
+
+
+def _ranges(starts: NDArray[np.intp], sizes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The runs start, start + 1, ... of those sizes, joined."""
+    return np.arange(sizes.sum()) + (starts - (sizes.cumsum() - sizes)).repeat(sizes)
+
+
+def _objects(texts: Sequence[str]) -> NDArray[np.object_]:
+    return np.array(texts, object)
+
+
+class _Keys:
+    """Distinct keys and their words, as arrays that pairs of key numbers can index."""
+
+    def __init__(self, keys: Sequence[str], rarity: Rarity) -> None:
+        split = [key.split(" ")[:_WORDS_COMPARED] for key in keys]
+        numbered: dict[str, int] = {}
+        self.words = np.array([numbered.setdefault(w, len(numbered)) for w in chain(*split)])
+        self.vocabulary = _objects([_ROMAN.get(word, word) for word in numbered])
+        self.word_lengths = np.fromiter(map(len, self.vocabulary), np.intp)
+        self.weights = rarity(list(numbered))
+        self.sizes = np.fromiter(map(len, split), np.intp)
+        self.starts = self.sizes.cumsum() - self.sizes
+        self.joined = _objects([key.replace(" ", "") for key in keys])
+        self.lengths = np.fromiter(map(len, self.joined), np.intp)
+        self.sorted = _objects([" ".join(sorted(words)) for words in split])
+        self.initials = _objects(["".join([word[0] for word in words]) for words in split])
+        self.numbers = np.fromiter(map(_numbers, keys), np.int64)
+
+    def word_likeness(self, left: NDArray[np.intp], right: NDArray[np.intp]) -> Floats:
+        """1 for equal words, less for variant spellings and endings, 0 for unrelated ones."""
+        a, b = self.vocabulary[left], self.vocabulary[right]
+        shorter = np.minimum(self.word_lengths[left], self.word_lengths[right])
+        ratio = cpdist(a, b, scorer=Indel.normalized_similarity)
+        shared = cpdist(a, b, scorer=Prefix.similarity)
+        stem = 0.75 * (shared >= np.maximum(3, np.minimum(shorter, 6)))
+        return np.where(shorter < 3, ratio == 1, np.maximum((ratio - 0.5) * 2, stem).clip(0))
+
+    def covered(self, owners: NDArray[np.intp], likeness: Floats) -> Floats:
+        """The rarity-weighted mean of `likeness`, which has a value for each word of each owner."""
+        sizes = self.sizes[owners]
+        weights = self.weights[self.words[_ranges(self.starts[owners], sizes)]]
+        firsts = sizes.cumsum() - sizes
+        return np.add.reduceat(likeness * weights, firsts) / np.add.reduceat(weights, firsts)
+
+
+def compare(mentions: Sequence[str], names: Sequence[str], rarity: Rarity) -> Floats:
+    """One row of COLUMNS for each pair of non-empty keys."""
+    if not mentions:
+        return np.empty((0, len(COLUMNS)), np.float32)
+    numbered: dict[str, int] = {}
+    left = np.array([numbered.setdefault(key, len(numbered)) for key in mentions])
+    right = np.array([numbered.setdefault(key, len(numbered)) for key in names])
+    keys = _Keys(list(numbered), rarity)
+
+    # Every word of the mention against every word of the name, pair after pair.
+    left_sizes, right_sizes = keys.sizes[left], keys.sizes[right]
+    row_sizes = right_sizes.repeat(left_sizes)
+    left_words = keys.words[_ranges(keys.starts[left], left_sizes)].repeat(row_sizes)
+    right_words = keys.words[_ranges(keys.starts[right].repeat(left_sizes), row_sizes)]
+    distinct, back = np.unique(left_words * len(keys.vocabulary) + right_words, return_inverse=True)
+    cells = keys.word_likeness(*np.divmod(distinct, len(keys.vocabulary)))[back]
+    by_left_word = np.maximum.reduceat(cells, row_sizes.cumsum() - row_sizes)
+    by_right_word = np.zeros(right_sizes.sum(), cells.dtype)
+    right_firsts = right_sizes.cumsum() - right_sizes
+    np.maximum.at(by_right_word, _ranges(right_firsts.repeat(left_sizes), row_sizes), cells)
+    mention_covered, name_covered = (
+        keys.covered(left, by_left_word),
+        keys.covered(right, by_right_word),
+    )
+
+    mention, name = keys.joined[left], keys.joined[right]
+    columns = (
+        cpdist(mention, name, scorer=Indel.normalized_similarity),
+        cpdist(keys.sorted[left], keys.sorted[right], scorer=Indel.normalized_similarity),
+        cpdist(mention, name, scorer=JaroWinkler.similarity),
+        cpdist(mention, name, scorer=Prefix.similarity) == keys.lengths[left],
+        mention_covered,
+        name_covered,
+        mention_covered * name_covered,
+        cells[(left_sizes * right_sizes).cumsum() - 1],
+        keys.numbers[left] == keys.numbers[right],
+        (mention == keys.initials[right]) & (right_sizes > 1),
+    )
+    return np.column_stack(columns).astype(np.float32)

@@ -1,0 +1,170 @@
+"""Says of each word whether it begins a mention, lies inside one, or ends one.
+
+The three questions are independent, so mentions may nest. Features are hashed, and none of them
+knows a language.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from zlib import crc32
+
+import numpy as np
+import regex
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from kb.names import fold
+from recommender.linking.lookups import Lookups
+from recommender.linking.passages import LOWER, TITLE, Passage, Span
+from recommender.linking.scorer import Floats
+
+BEGIN, INSIDE, END = range(3)
+
+_BITS = 19
+_RUNS = regex.compile(r"(.)\1+")
+_SHAPES = [(regex.compile(p), s) for p, s in ((r"\p{Lu}", "X"), (r"\p{Ll}", "x"), (r"\d", "9"))]
+_ROUND = np.uint64(0x9E3779B97F4A7C15)
+
+# Each template joins some attributes, each taken at a distance from the word.
+_TEMPLATES: list[list[tuple[str, int]]] = [
+    *([("word", at)] for at in (-3, -2, -1, 0, 1, 2, 3)),
+    *([(name, at)] for name in ("shape", "held", "named", "learnt") for at in (-2, -1, 0, 1, 2)),
+    *([(name, at)] for name in ("suffix3", "stem", "opens", "closes") for at in (-1, 0, 1)),
+    *([(name, 0)] for name in ("form", "prefix3", "suffix2", "suffix4", "suffix5", "usage")),
+    *([(name, 0)] for name in ("long_last", "long_known")),
+    *([("word", at), ("word", at + 1)] for at in (-2, -1, 0, 1)),
+    [("shape", -1), ("shape", 0), ("shape", 1)],
+    [("word", -1), ("shape", 0)],
+    [("shape", 0), ("word", 1)],
+    [("named", 0), ("shape", 0), ("usage", 0)],
+    [("named", 0), ("learnt", 0)],
+    [("named", 0), ("word", -1)],
+    [("named", 0), ("word", 1)],
+    [("named", 0), ("shape", -1), ("shape", 1)],
+    [("held", 0), ("named", 1)],
+    [("held", 0), ("learnt", 1)],
+    [("held", 0), ("shape", 0)],
+]
+_FORM_ATTRIBUTES = "form word shape stem prefix3 suffix2 suffix3 suffix4 suffix5".split()
+_REACH = 3
+
+
+def _code(text: str) -> int:
+    return crc32(text.encode("utf-8", "replace"))
+
+
+@lru_cache(maxsize=1 << 16)
+def _form_codes(form: str) -> tuple[int, ...]:
+    word, shape = fold(form) or form, form
+    for pattern, symbol in _SHAPES:
+        shape = pattern.sub(symbol, shape)
+    shape = _RUNS.sub(r"\1\1", regex.sub(r"[\p{Lo}\p{M}]", "o", shape))
+    parts = (form, word, shape, word[:5], word[:3], word[-2:], word[-3:], word[-4:], word[-5:])
+    return tuple(map(_code, parts))
+
+
+def _places(length: int, spans: Iterable[tuple[Span, int]]) -> NDArray[np.int64]:
+    """Each word's place in the longest span over it, together with that span's kind."""
+    codes = np.zeros(length, np.int64)
+    for (start, stop), kind in sorted(spans, key=lambda pair: pair[0][1] - pair[0][0]):
+        codes[start:stop] = 4 * kind + 4
+        codes[start] += 1
+        codes[stop - 1] += 2
+    return codes
+
+
+def _attributes(passage: Passage, lookups: Lookups) -> dict[str, NDArray[np.int64]]:
+    forms = {form: number for number, form in enumerate(set(passage.forms))}
+    codes = np.array(list(map(_form_codes, forms)))[[forms[form] for form in passage.forms]]
+    attributes = dict(zip(_FORM_ATTRIBUTES, codes.T, strict=True))
+
+    held, opens, closes = lookups.word_counts.T
+    attributes["held"] = np.log1p(held).round().astype(int)
+    attributes["opens"] = np.ceil(3 * opens / np.maximum(held, 1)).astype(int)
+    attributes["closes"] = np.ceil(3 * closes / np.maximum(held, 1)).astype(int)
+    named = (
+        (span, 2 * any(m.preferred for m in found) + (found[0].name == passage.surface(*span)))
+        for span, found in lookups.named.items()
+    )
+    attributes["named"] = _places(len(passage), named)
+    learnt = ((span, found.distance > 0) for span, found in lookups.learnt.items())
+    attributes["learnt"] = _places(len(passage), learnt)
+
+    words = lookups.word_numbers
+    lower = np.bincount(words, passage.case == LOWER) > 0
+    capital = np.bincount(words, (passage.case >= TITLE) & ~passage.opens_sentence) > 0
+    attributes["usage"] = lower[words] + 2 * capital[words] + 4 * passage.opens_sentence
+
+    # An abbreviation is whatever its long form is.
+    long_last, long_known = np.zeros((2, len(passage)), np.int64)
+    for position, form in enumerate(passage.forms):
+        if long := passage.abbreviations.get(form):
+            long_last[position] = _code(long.split()[-1].lower()[-5:])
+            long_known[position] = 1 + lookups.long_forms[long]
+    return attributes | {"long_last": long_last, "long_known": long_known}
+
+
+def word_features(passage: Passage, lookups: Lookups) -> NDArray[np.int32]:
+    """Shape (words, templates): the slot that each template falls into."""
+    attributes = _attributes(passage, lookups)
+    padded = {name: np.pad(v.astype(np.uint64) + 1, _REACH) for name, v in attributes.items()}
+    slots = np.empty((len(_TEMPLATES), len(passage)), np.int32)
+    for number, template in enumerate(_TEMPLATES):
+        mixed = np.full(len(passage), (number + 1) << 40, np.uint64)
+        for name, at in template:
+            mixed = (mixed ^ padded[name][_REACH + at :][: len(passage)]) * _ROUND
+        slots[number] = mixed >> np.uint64(64 - _BITS)
+    return slots.T
+
+
+def word_labels(passage: Passage) -> NDArray[np.bool_]:
+    labels = np.zeros((len(passage), 3), bool)
+    for start, stop in passage.annotated_spans:
+        labels[start, BEGIN] = labels[start:stop, INSIDE] = labels[stop - 1, END] = True
+    return labels
+
+
+class Tagger(Struct, dict=True):
+    slots: bytes
+    values: bytes
+    bias: list[float]
+
+    @classmethod
+    def of(cls, weights: Floats, bias: Floats) -> "Tagger":
+        slots = np.flatnonzero(np.abs(weights).max(axis=1) > 1e-3)
+        return cls(
+            slots.astype("<i4").tobytes(), weights[slots].astype("<f2").tobytes(), bias.tolist()
+        )
+
+    @classmethod
+    def mean(cls, taggers: Sequence["Tagger"]) -> "Tagger":
+        weights = sum(tagger._weights for tagger in taggers) / len(taggers)
+        return cls.of(np.asarray(weights), np.mean([tagger.bias for tagger in taggers], axis=0))
+
+    @cached_property
+    def _weights(self) -> Floats:
+        weights = np.zeros((1 << _BITS, 3), np.float32)
+        weights[np.frombuffer(self.slots, "<i4")] = np.frombuffer(self.values, "<f2").reshape(-1, 3)
+        return weights
+
+    def __call__(self, features: NDArray[np.int32]) -> Floats:
+        """Shape (words, 3): log odds of BEGIN, INSIDE and END."""
+        return self._weights.take(features.T, axis=0).sum(axis=0) + np.float32(self.bias)
+
+
+def fit_tagger(features: NDArray[np.int32], labels: NDArray[np.bool_], weights: Floats) -> Tagger:
+    """Each column of `labels` must hold both values."""
+    from scipy.sparse import csr_matrix
+    from sklearn.linear_model import LogisticRegression
+
+    used = np.flatnonzero(np.bincount(features.ravel()))
+    columns = np.zeros(1 << _BITS, np.int32)
+    columns[used] = np.arange(len(used))
+    rows = np.arange(0, features.size + 1, features.shape[1], dtype=np.int32)
+    matrix = csr_matrix((np.ones(features.size), columns[features].ravel(), rows))
+    table, bias = np.zeros((1 << _BITS, 3), np.float32), np.zeros(3)
+    for question in (BEGIN, INSIDE, END):
+        model = LogisticRegression(C=0.5, solver="liblinear", dual=True, tol=0.5, random_state=0)
+        model.fit(matrix, labels[:, question], sample_weight=weights)
+        table[used, question], bias[question] = model.coef_[0], model.intercept_[0]
+    return Tagger.of(table, bias)
