@@ -1,0 +1,150 @@
+from io import BytesIO
+from zipfile import ZipFile
+
+import cramjam
+import pytest
+
+from recommender.documents import Layer, Rejection
+from recommender.errors import InvalidInput
+from recommender.inception.export import CURATION_USER, INITIAL_USER, read_export
+from recommender.inception.schema import NAMED_ENTITY
+from tests.inception.exports import ENTITY, feature, layer, pack, record, xmi, zipped
+from tests.shared import DATA, needs_shared_data
+
+
+def links(export):
+    return {
+        (user, document.name): [label for a in document.annotations for label in a.labels]
+        for user, documents in export.users.items()
+        for document in documents
+    }
+
+
+def test_each_user_has_their_own_documents_and_the_imported_ones():
+    files = {
+        "annotation/a.txt/INITIAL_CAS.xmi": xmi("[Ada|urn:imported]"),
+        "annotation/a.txt/ann.zip": zipped({"ann.xmi": xmi("[Ada|urn:ann]")}).read(),
+        "annotation/b.txt/INITIAL_CAS.xmi": xmi("Bob"),
+        "/annotation/b.txt/b.o'b@x.org.xmi": xmi("[Bob|urn:bob]"),
+        "curation/b.txt/CURATION_USER.xmi": xmi("[Bob|urn:curated]"),
+    }
+    export = read_export(
+        pack(
+            files,
+            annotation_documents=[{"name": "a.txt", "user": "ann", "state": "FINISHED"}],
+            source_documents=[{"name": "b.txt", "state": "CURATION_IN_PROGRESS"}],
+        )
+    )
+    assert links(export) == {
+        (CURATION_USER, "b.txt"): ["urn:curated"],
+        ("ann", "a.txt"): ["urn:ann"],
+        ("b.o'b@x.org", "a.txt"): ["urn:imported"],
+        ("b.o'b@x.org", "b.txt"): ["urn:bob"],
+    }
+    assert list(export.states.values()) == ["IN_PROGRESS", "FINISHED", "NEW", "NEW"]
+    assert (export.name, export.project) == ("Letters", None)
+
+
+def test_a_project_that_nobody_has_opened():
+    export = read_export(pack({"annotation/a/INITIAL_CAS.xmi": xmi("[Ada|urn:ada]")}))
+    assert links(export) == {(INITIAL_USER, "a"): ["urn:ada"]}
+
+
+def test_an_export_packed_again_with_its_folder():
+    with ZipFile(pack({"annotation/a/ann.xmi": xmi("[Ada|urn:ada]")})) as original:
+        files = {f"My project/{name}": original.read(name) for name in original.namelist()}
+    files |= {"__MACOSX/My project/._exportedproject.json": "", "My project/.DS_Store": ""}
+    assert links(read_export(zipped(files))) == {("ann", "a"): ["urn:ada"]}
+
+
+def test_rejections_belong_to_one_user_document_and_feature():
+    records = [
+        record("ann", "a", 3, 6, "urn:wrong"),
+        record("ann", "a", 3, 6, "urn:wrong"),
+        record("ann", "a", 7, 10, None),
+        record("ann", "a", 3, 6, "urn:ada"),
+        record("ann", "a", 3, 6, None),
+        record("ann", "a", 3, 6, "urn:skipped", "SKIPPED"),
+        record("ann", "a", 3, 6, "urn:tag", feature="other"),
+        record("ann", "a", 3, 99, "urn:outside"),
+        record("ann", "b", 0, 3, "urn:only"),
+        record("bob", "a", 3, 6, "urn:bobs"),
+    ]
+    files = {
+        "annotation/a/ann.xmi": xmi("😀 [Ada|urn:ada] met"),
+        "annotation/b/ann.xmi": xmi("Bob"),
+    }
+    first, second = read_export(pack(files, learning_records=records)).users["ann"]
+    assert first.rejections == (Rejection(2, 5, "urn:wrong"), Rejection(6, 9, None))
+    assert second.rejections == (Rejection(0, 3, "urn:only"),)
+
+
+LAYERS = [
+    layer(NAMED_ENTITY, feature("identifier"), feature("value", "uima.cas.String")),
+    layer(
+        ENTITY,
+        feature("concept"),
+        feature("weight", "uima.cas.Integer"),
+        uiName="People & places",
+        anchoring_mode="SINGLE_TOKEN",
+        cross_sentence=True,
+    ),
+    layer("webanno.custom.Knows", feature("how"), type="relation"),
+]
+
+
+@pytest.mark.parametrize(
+    ("asked", "chosen"),
+    [
+        ({}, "concept"),
+        ({"concepts": False}, "value"),
+        ({"layer": "Named entity"}, "identifier"),
+        ({"layer": "people & places"}, "concept"),
+        ({"feature": "VALUE"}, "value"),
+    ],
+)
+def test_the_feature_is_chosen_where_that_is_clear(asked, chosen):
+    export = read_export(pack({"annotation/a/u.xmi": xmi("[Ada|urn:ada]")}, layers=LAYERS), **asked)
+    assert export.feature == chosen
+    assert export.rules == (Layer("singleToken", True) if chosen == "concept" else Layer())
+
+
+def test_an_unclear_choice_is_refused_with_the_options():
+    files = {
+        "annotation/a/u.xmi": xmi("[Ada|urn:ada]"),
+        "annotation/b/u.xmi": xmi("[Ada|urn:ada]", NAMED_ENTITY, "identifier"),
+    }
+    with pytest.raises(InvalidInput, match=r"several .* feature identifier; .* feature concept"):
+        read_export(pack(files, layers=LAYERS))
+    for asked in ({"layer": "Knows"}, {"feature": "weight"}):
+        with pytest.raises(InvalidInput, match=r"'(Knows|weight)'\. It has: .* feature concept"):
+            read_export(pack(files, layers=LAYERS), **asked)
+
+
+def test_what_is_no_sound_export_is_refused_by_name():
+    zeros = bytes(70 << 20)
+    sound = pack({"annotation/a/u.xmi": xmi("[Ada|urn:ada]")}).read()
+    for file, cause in [
+        (BytesIO(b"text"), "zip file"),
+        (BytesIO(sound[:60] + b"??" + sound[62:]), "exportedproject.json is damaged"),
+        (zipped({"a.xmi": ""}), "no exportedproject.json"),
+        (zipped({"exportedproject.json": "{}"}), "missing required field"),
+        (pack({"annotation_ser/a/u.ser": "text"}), "u.ser is damaged"),
+        (pack({"annotation/a/u.zip": zipped({"u.txt": ""}).read()}), "0 XMI files"),
+        (pack({"source/big": zeros}), "zip bomb"),
+        (pack({"annotation/a/u.zip": zipped({"u.xmi": zeros}).read()}), "zip bomb"),
+        (pack({"annotation_ser/a/u.ser": bytes(cramjam.snappy.compress(zeros))}), "too large"),
+    ]:
+        with pytest.raises(InvalidInput, match=cause):
+            read_export(file)
+
+
+@needs_shared_data
+def test_a_real_default_export():
+    export = read_export(DATA / "cas" / "test-project-with-recommenders.zip")
+    assert (export.project, export.layer, export.feature) == (141, "custom.Span", "label")
+    [document] = export.users["admin"]
+    # The two suggestions that its learning records show as accepted.
+    assert {(179, 184, ("PER",)), (411, 418, ("LOC",))} <= set(document.annotations)
+    assert (len(document.annotations), document.rejections) == (7, ())
+    assert [document.text[b:e] for b, e in document.tokens[:2]] == ["Barack", "Hussein"]
