@@ -1,0 +1,46 @@
+# Every target does its own set-up in .venv.
+# Without a GPU, add TORCH=cpu to the first call: it saves several GB of CUDA libraries.
+PYTHON ?= python3
+TORCH ?=
+ARGS ?=
+
+BIN := .venv/bin
+UV := $(BIN)/uv
+INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode \
+	$(if $(TORCH),--torch-backend $(TORCH))
+
+.PHONY: help demo install test lint pins
+
+help:
+	@echo 'make demo     serve a bundled example (options: ARGS="--port 5001")'
+	@echo 'make install  install the linkwright command into .venv/bin'
+	@echo 'make test     lint, check types and imports, and run the tests'
+	@echo 'make pins     update deploy/requirements.txt from setup.cfg'
+
+demo: install
+	@$(BIN)/linkwright demo $(ARGS)
+
+install: .venv/installed
+
+test: lint
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo 'Linkwright needs Python 3.11 or later. Name one: make PYTHON=python3.12 ...'; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/installed: setup.cfg | $(UV)
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-dev: setup.cfg | $(UV)
+	$(INSTALL) --editable '.[cluster,dev]'
+	@touch .venv/installed $@
