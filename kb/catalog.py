@@ -1,24 +1,33 @@
 """The named knowledge bases of one installation: builds, refreshes and opens them."""
 
+import hashlib
+import logging
+import shutil
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
 
-from kb.collector import Collector
+from filelock import Timeout
+
 from kb.errors import KnowledgeBaseError
 from kb.graph import Graph, read_graph
-from kb.index import Index
+from kb.keeper import FileKeeper, Keeper, Progress
 from kb.merged import Browsable, Merged
-from kb.schema import Schema
 from kb.settings import KnowledgeBaseSettings
 from kb.shelf import Shelf
-from kb.sources.files import read_file
+from kb.sparql.keeper import LiveKeeper, SyncedKeeper
 
-Progress = Callable[[str], None]
+RESOLVE_PATIENCE = 2.0
+REFRESH_PATIENCE = 5.0
+UNUSED_SECONDS = 14 * 24 * 3600
+"""The indexes of settings that nobody has used for this long are deleted."""
+
+# These change how a source is reached, not what is read from it.
+_ACCESS = {"password", "token", "ca_file", "refresh_seconds", "timeout_seconds"}
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,7 @@ class Status:
     """Whether it can be opened."""
     live: bool
     entities: int
+    """For a live endpoint, only those that have been linked."""
     last_sync: float | None
     """Seconds since the epoch."""
     progress: str | None
@@ -38,69 +48,138 @@ class Status:
 
 
 class Catalog:
+    """Thread-safe. Any number of processes may share the folder."""
+
     def __init__(self, settings: Mapping[str, KnowledgeBaseSettings], folder: Path) -> None:
-        self._settings = settings
-        self._shelves = {name: Shelf(folder / f"kb-{quote(name, safe='')}") for name in settings}
-        self._opened: dict[tuple[str, ...], tuple[list[str], Browsable]] = {}
+        self._folder = folder
+        self._keepers = {name: _keeper(stated, folder) for name, stated in settings.items()}
+        self._merged: dict[tuple[str, ...], tuple[list[Browsable], Merged]] = {}
+        self._refreshing: dict[str, threading.Thread] = {}
         self._lock = threading.Lock()
 
     def build(self, name: str, progress: Progress | None = None) -> None:
-        settings, shelf = self._settings[name], self._shelves[name]
-        with shelf.lock("index"):
-            try:
-                stat = Path(settings.source).stat()
-            except OSError as error:
-                raise KnowledgeBaseError(f"{settings.source}: {error.strerror}") from error
-            stamp = f"{stat.st_size} {stat.st_mtime_ns} {settings}"
-            state = shelf.read()
-            if state.stamp == stamp and shelf.is_whole(state.index):
-                return
-            collector = Collector(Schema(settings))
-            collector.add(read_file(settings, collector.schema))
-            members = collector.members()
-            index = shelf.write_index(
-                "index", collector.entities(members), collector.links(members)
-            )
-            shelf.update(index=index, stamp=stamp, entities=len(members), synced_at=time.time())
+        """Index if missing, stale or damaged. An endpoint that is down keeps its last index."""
+        keeper = self._keeper(name)
+        try:
+            keeper.update(progress)
+        except KnowledgeBaseError as error:
+            if not keeper.settings.remote or not keeper.is_ready(keeper.shelf.read()):
+                raise
+            log.warning("Knowledge base '%s' stays as last synced: %s", name, error)
+        self._tidy()
 
     def refresh(self, name: str) -> None:
-        self.build(name)
+        """Read the source now. If that fails, it raises and the old index goes on serving."""
+        self._keeper(name).update(None, forced=True)
 
     def refresh_due(self) -> None:
-        for name in self._settings:
-            with suppress(KnowledgeBaseError):
-                self.build(name)
+        """Do what the schedule asks. Long work goes on in a thread, and holds up no other."""
+        started = []
+        with self._lock:
+            for name, keeper in self._keepers.items():
+                running = self._refreshing.get(name)
+                if not (running and running.is_alive()) and keeper.needs_work():
+                    thread = threading.Thread(target=self._refresh, args=[name], daemon=True)
+                    self._refreshing[name] = thread
+                    started.append(thread)
+                    thread.start()
+        _join(started, REFRESH_PATIENCE)
+        self._tidy()
 
     def resolve(self, names: Sequence[str], iris: Iterable[str]) -> None:
-        pass
+        """Look unknown IRIs up at their endpoints. A slow answer is stored when it comes."""
+        unknown = list(dict.fromkeys(iris))
+        keepers = [self._keeper(name) for name in names]
+        if not any(keeper.settings.remote for keeper in keepers):
+            return
+        with suppress(KnowledgeBaseError):
+            for keeper in keepers:
+                unknown = keeper.unknown(unknown)
+            _join(filter(None, [keeper.resolve(unknown) for keeper in keepers]), RESOLVE_PATIENCE)
 
     def open(self, names: Sequence[str]) -> Browsable:
-        indexes = [self._shelves[name].read().index for name in names]
-        if not all(indexes):
-            raise KnowledgeBaseError(f"The knowledge base {names[0]} is not indexed yet")
+        """The newest state; the same object for as long as nothing changes."""
+        parts = [self._open(name) for name in names]
+        if len(parts) == 1:
+            return parts[0]
         with self._lock:
-            key = tuple(names)
-            if key not in self._opened or self._opened[key][0] != indexes:
-                parts = [
-                    Index(self._shelves[n].folder / i) for n, i in zip(names, indexes, strict=True)
-                ]
-                self._opened[key] = indexes, parts[0] if len(parts) == 1 else Merged(parts)
-            return self._opened[key][1]
+            known = self._merged.get(tuple(names))
+            if known is None or known[0] != parts:
+                known = self._merged[tuple(names)] = parts, Merged(parts)
+            return known[1]
 
     def status(self, name: str) -> Status:
-        state = self._shelves[name].read()
+        keeper = self._keeper(name)
+        state = keeper.shelf.read()
+        error = keeper.trouble(state)
         return Status(
-            self._settings[name].location,
-            bool(state.index),
-            False,
-            state.entities,
-            state.synced_at,
-            None,
-            None,
-            False,
+            source=keeper.settings.location,
+            ready=keeper.is_ready(state),
+            live=keeper.settings.live is not None,
+            entities=state.entities + state.added,
+            last_sync=state.synced_at,
+            progress=state.progress,
+            error=error,
+            degraded=error is not None,
         )
 
     def graph(self, name: str) -> Graph:
+        keeper = self._keeper(name)
+        if keeper.settings.live:
+            raise KnowledgeBaseError(f"'{name}' is searched live, so its graph is not known here")
         self.build(name)
-        shelf = self._shelves[name]
-        return read_graph(shelf.folder / shelf.read().index)
+        if keeper.shelf.read().additions:
+            with suppress(KnowledgeBaseError):
+                self.refresh(name)
+        return read_graph(keeper.shelf.folder / keeper.shelf.read().index)
+
+    def _keeper(self, name: str) -> Keeper:
+        if name not in self._keepers:
+            known = ", ".join(self._keepers) or "none"
+            raise KnowledgeBaseError(f"There is no knowledge base '{name}'. Known: {known}")
+        return self._keepers[name]
+
+    def _open(self, name: str) -> Browsable:
+        if (kb := self._keeper(name).open()) is None:
+            status = self.status(name)
+            reason = status.error or status.progress or "it has not been read"
+            raise KnowledgeBaseError(f"The knowledge base '{name}' has no index yet: {reason}")
+        return kb
+
+    def _refresh(self, name: str) -> None:
+        keeper = self._keepers[name]
+        before = keeper.shelf.read()
+        try:
+            keeper.update(None, wait=False)
+        except Timeout:
+            return
+        except KnowledgeBaseError as error:
+            if str(error) != before.error:
+                log.warning("Knowledge base '%s': %s", name, error)
+            return
+        if (after := keeper.shelf.read()).index != before.index:
+            log.info("Knowledge base '%s': indexed %d entities", name, after.entities)
+
+    def _tidy(self) -> None:
+        with suppress(OSError):
+            used = {keeper.shelf.folder for keeper in self._keepers.values()}
+            for folder in self._folder.glob("kb-" + "[0-9a-f]" * 16):
+                idle = time.time() - folder.stat().st_mtime
+                if folder in used and idle > 3600:
+                    folder.touch()
+                elif idle > UNUSED_SECONDS:
+                    shutil.rmtree(folder)
+
+
+def _keeper(settings: KnowledgeBaseSettings, folder: Path) -> Keeper:
+    """The folder is named after the settings, so an index never answers for other ones."""
+    settings = settings.relative_to(Path.cwd())
+    digest = hashlib.sha256(settings.model_dump_json(exclude=_ACCESS).encode()).hexdigest()
+    kind = LiveKeeper if settings.live else SyncedKeeper if settings.remote else FileKeeper
+    return kind(settings, Shelf(folder / f"kb-{digest[:16]}"))
+
+
+def _join(threads: Iterable[threading.Thread], patience: float) -> None:
+    deadline = time.monotonic() + patience
+    for thread in threads:
+        thread.join(max(0.0, deadline - time.monotonic()))

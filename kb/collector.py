@@ -11,6 +11,8 @@ from kb.entity import Entity
 from kb.schema import Schema, Statement
 from kb.vocabulary import (
     ARTICLE,
+    BROADER,
+    BUILT_IN,
     DEPRECATED_TYPES,
     OBSOLETE_CLASS,
     SCHEMA_TYPES,
@@ -22,7 +24,6 @@ MOST_RELATED = 100
 LONGEST_DESCRIPTION = 2000
 
 _LITERAL_ROLES = frozenset({Role.LABEL, Role.ALIAS, Role.DESCRIPTION, Role.SIZE, Role.DEPRECATED})
-_BROADER = "http://www.w3.org/2004/02/skos/core#broader"
 # The language's rank (-1 for an IRI), the property's number and the value: also the display order.
 _Fact = tuple[int, int, str]
 _encode = msgspec.json.Encoder().encode
@@ -57,8 +58,8 @@ class Collector:
                 if predicate == SUBPROPERTY:
                     self.subproperties.add((subject, value))
                     self._excluded.add(subject)
-                elif role is Role.NARROWER and _BROADER in numbers:
-                    subject, number, value = value, numbers[_BROADER], subject
+                elif role is Role.NARROWER:
+                    subject, number, value = value, numbers[BROADER], subject
                 elif role in _LITERAL_ROLES:
                     continue
                 elif _disqualifies(subject, role, value):
@@ -82,13 +83,31 @@ class Collector:
             buffer += _encode((rank, number, value))
             buffer += b"\n"
 
-    def named_count(self) -> int:
-        return len(self._named)
-
-    def members(self, scoped: bool = True) -> set[str]:
+    def members(self) -> set[str]:
         """The IRIs of the entities: named, in use, and within the scope."""
-        members = self._named - self._excluded
-        return members & self._in_scope() if scoped and self.schema.scope else members
+        members = {iri for iri in self._named - self._excluded if not iri.startswith(BUILT_IN)}
+        return members & self._in_scope() if self.schema.scope else members
+
+    def why_empty(self) -> str:
+        """What was read instead of entities, and which setting may help."""
+        if self._named and self.schema.scope:
+            found = (
+                value
+                for facts in self._facts.values()
+                for _, number, value in _decode(facts)
+                if self._roles[number] in (Role.TYPE, Role.BROADER)
+            )
+            return f"Nothing is within the scope. Commonest classes: {_commonest(Counter(found))}."
+        if self.language_counts:
+            return f"No name is in the chosen languages. Found: {_commonest(self.language_counts)}."
+        if self._named:
+            return "All that has a name is deprecated, or is a property or an ontology."
+        if self.literal_counts:
+            return (
+                "Nothing with an IRI has a name; set label_properties. "
+                f"Commonest predicates with text: {_commonest(self.literal_counts)}."
+            )
+        return "No name was found; see label_properties, graphs, languages and scope."
 
     def entities(self, members: set[str]) -> Iterator[Entity]:
         references: Counter[str] = Counter()
@@ -159,6 +178,10 @@ def _disqualifies(subject: str, role: Role, value: str) -> bool:
         is_sitelink = value == ARTICLE and "/wiki/" in subject
         return is_sitelink or value in SCHEMA_TYPES or value in DEPRECATED_TYPES
     return value == OBSOLETE_CLASS
+
+
+def _commonest(counts: Counter[str]) -> str:
+    return ", ".join(f"{value} ({count})" for value, count in counts.most_common(8)) or "none"
 
 
 def _size(value: str) -> float:

@@ -1,6 +1,6 @@
 """A knowledge base as a graph, for alignment."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import msgspec
 
 from kb.index import Index
 
-_LINKS = "links.jsonl"
+LINKS = "links.jsonl"
 _Link = tuple[str, str, str, bool]
 
 
@@ -22,13 +22,12 @@ class Graph:
     """An entity, and an IRI here or elsewhere that is stated to be the same thing."""
 
 
-def write_links(links: Iterable[_Link], folder: Path) -> None:
-    with (folder / _LINKS).open("wb") as file:
-        file.writelines(msgspec.json.encode(link) + b"\n" for link in links)
+def encode_links(links: Iterable[_Link]) -> Iterator[bytes]:
+    return (msgspec.json.encode(link) + b"\n" for link in links)
 
 
 def read_graph(folder: Path) -> Graph:
-    links = msgspec.json.Decoder(_Link).decode_lines((folder / _LINKS).read_bytes())
+    links = msgspec.json.Decoder(_Link).decode_lines((folder / LINKS).read_bytes())
     return Graph(
         triples=[(head, relation, tail) for head, relation, tail, same in links if not same],
         names=dict(sorted((entity.iri, entity.label) for entity in Index(folder))),

@@ -79,7 +79,7 @@ def build_index(entities: Iterable[Entity], folder: Path) -> None:
     trie, key_numbers = _save_trie(keys, folder / "keys.trie")
     longest_key = max(map(len, keys), default=0)
     del iris, keys
-    order = np.lexsort((aliased, -np.asarray(weights)[owners], key_numbers))
+    order = np.lexsort((np.asarray(aliased), -np.asarray(weights)[owners], key_numbers))
     np.save(folder / "postings.npy", np.column_stack([rows[owners], name_numbers])[order])
     np.save(folder / "key_bounds.npy", np.searchsorted(key_numbers[order], range(len(trie) + 1)))
     _save_word_counts(trie.iterkeys(), folder)

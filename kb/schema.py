@@ -9,35 +9,31 @@ from kb.vocabulary import PROPERTIES, Role
 Statement: TypeAlias = tuple[str, str, str, str | None]
 """Subject, property, value and language. The language is None if the value is an IRI."""
 
-_LANGUAGE_NEUTRAL = ("", "mul", "und", "zxx")
+LANGUAGE_NEUTRAL = ("", "mul", "und", "zxx")
 
 
 class Schema:
     """The common vocabularies, with the user's own properties in place of their kind."""
 
-    def __init__(self, settings: KnowledgeBaseSettings) -> None:
+    def __init__(
+        self, settings: KnowledgeBaseSettings, mapping: Mapping[str, Role] | None = None
+    ) -> None:
+        """The mapping is the source's own, which adds to the common vocabularies."""
         self.languages = settings.languages
-        self.scope = settings.scope
+        self.scope = frozenset(settings.scope)
         chosen = {
             Role.DESCRIPTION: settings.description_properties,
             Role.ALIAS: settings.alias_properties,
             Role.LABEL: settings.label_properties,
         }
-        self.roles: dict[str, Role] = {
+        common = {
             iri: role for role, iris in PROPERTIES.items() if not chosen.get(role) for iri in iris
         }
+        own = {iri: role for role, iris in chosen.items() for iri in iris}
+        self.roles: dict[str, Role] = {}
         """In order of precedence."""
-        self._chosen = {iri: role for role, iris in chosen.items() for iri in iris}
-        self.prefer({})
-
-    def prefer(self, roles: Mapping[str, Role]) -> None:
-        """Put a source's own mapping before the common vocabularies, and after the user's."""
-        self.roles = dict(self._chosen) | {
-            iri: role
-            for known in (roles, self.roles)
-            for iri, role in known.items()
-            if iri not in self._chosen and (known is roles or iri not in roles)
-        }
+        for roles in (own, mapping or {}, common):
+            self.roles |= {iri: role for iri, role in roles.items() if iri not in self.roles}
 
     def inherit(self, subproperties: Iterable[tuple[str, str]]) -> set[str]:
         """Give each (child, parent)'s child its parent's role. Returns those that gained one."""
@@ -62,6 +58,6 @@ class Schema:
         for rank, language in enumerate(wanted):
             if tag == language or tag.startswith(language + "-"):
                 return rank
-        if tag in _LANGUAGE_NEUTRAL:
+        if tag in LANGUAGE_NEUTRAL:
             return len(wanted)
         return None if self.languages else len(wanted) + 1

@@ -1,5 +1,6 @@
 """Where a knowledge base lies and how to read it. Light to import."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
@@ -28,6 +29,8 @@ def _is_url(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
 
 
+_FUSEKI_PAGE = re.compile(r"/dataset/([^/]+)")
+_INCEPTION_PROJECT = re.compile(r"(.*/api/aero/v1/projects/[^/]+)(?:/kbs/([^/]+))?(?:/\w*)?")
 _ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Iri = Annotated[str, AfterValidator(_full_iri)]
 Iris = Annotated[tuple[Iri, ...], _ONE_OR_MANY]
@@ -45,7 +48,7 @@ class KnowledgeBaseSettings(BaseModel):
     label_properties: Iris = ()
     alias_properties: Iris = ()
     description_properties: Iris = ()
-    scope: Iris = ()
+    scope: Annotated[tuple[Annotated[str, AfterValidator(expand)], ...], _ONE_OR_MANY] = ()
     """Classes or concepts whose instances and descendants are the only entities."""
     graphs: Iris = ()
     """The named graphs to read. All graphs if empty."""
@@ -66,7 +69,7 @@ class KnowledgeBaseSettings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _take_credentials_from_url(cls, given: Any) -> Any:
+    def _read_url(cls, given: Any) -> Any:
         if isinstance(given, str | Path):
             given = {"source": given}
         if not isinstance(given, dict) or not isinstance(given.get("source"), str | Path):
@@ -84,16 +87,20 @@ class KnowledgeBaseSettings(BaseModel):
                 "the URL has no valid host and port; percent-encode / ? # [ ] in a password"
             )
         credentials = {"username": url.username, "password": url.password}
-        return (
-            {key: unquote(value) for key, value in credentials.items() if value is not None}
-            | given
-            | {"source": url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()}
-        )
+        implied: dict[str, Any] = {key: unquote(text) for key, text in credentials.items() if text}
+        if url.hostname == "query.wikidata.org" or given.get("live") == "wikidata":
+            implied |= {"live": "wikidata", "languages": "en"}
+        if dataset := _FUSEKI_PAGE.match(url.fragment):
+            url = url._replace(path=url.path + dataset[1])
+        url = url._replace(netloc=url.netloc.rpartition("@")[2], fragment="")
+        return implied | given | {"source": url.geturl()}
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
         if self.live and not self.remote:
             raise ValueError("live search needs the URL of an endpoint as the source")
+        if self.remote and not all(map(is_iri, self.scope)):
+            raise ValueError("the scope of an endpoint must be given as IRIs")
         if self.token and self.username:
             raise ValueError("give either a token or a username and password, not both")
         if self.password and not self.username:
@@ -105,6 +112,12 @@ class KnowledgeBaseSettings(BaseModel):
     @property
     def remote(self) -> bool:
         return _is_url(self.source)
+
+    @property
+    def inception_project(self) -> tuple[str, str | None] | None:
+        """The project's URL in INCEpTION's remote API, and the knowledge base chosen in it."""
+        match = _INCEPTION_PROJECT.fullmatch(self.location) if self.remote else None
+        return match and (match[1], match[2] or self.part)
 
     @property
     def location(self) -> str:

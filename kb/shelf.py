@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,25 +11,26 @@ from filelock import FileLock
 
 from kb.entity import Entity
 from kb.errors import KnowledgeBaseError
-from kb.graph import write_links
-from kb.index import build_index, read_manifest
+from kb.index import Index, build_index, read_manifest
 
 
 class State(msgspec.Struct, frozen=True):
-    settings: str = ""
-    """The digest of the settings that the indexes were built with."""
+    """Times are seconds since the epoch."""
+
     index: str = ""
     additions: str = ""
     """A small index of the entities that were looked up one by one since the last sync."""
     retired: tuple[str, ...] = ()
     """Kept for one more change, because another process may be just opening them."""
     entities: int = 0
+    added: int = 0
     stamp: str = ""
     """A cheap sign of the source's content, such as a file's size and time."""
     digest: str = ""
+    """A sure sign of it."""
     synced_at: float | None = None
-    attempted_at: float = 0.0
-    sync_seconds: float = 0.0
+    next_sync_at: float = 0.0
+    next_look_at: float = 0.0
     progress: str | None = None
     error: str | None = None
 
@@ -39,10 +40,10 @@ class Shelf:
         self.folder = folder
         self._state = folder / "state.json"
 
-    def lock(self, purpose: str) -> FileLock:
+    def lock(self, purpose: str, timeout: float = -1) -> FileLock:
         """Held by one thread of one process; the system frees it when that process dies."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.folder / f"{purpose}.lock")
+        return FileLock(self.folder / f"{purpose}.lock", timeout=timeout)
 
     def read(self) -> State:
         try:
@@ -56,15 +57,13 @@ class Shelf:
             new = msgspec.structs.replace(old, **changes)
             if replaced := {old.index, old.additions} - {new.index, new.additions, ""}:
                 new = msgspec.structs.replace(new, retired=tuple(replaced))
-            draft = self._state.with_suffix(".draft")
-            draft.write_bytes(msgspec.json.encode(new))
-            draft.replace(self._state)
+            if new != old:
+                draft = self._state.with_suffix(".draft")
+                draft.write_bytes(msgspec.json.encode(new))
+                draft.replace(self._state)
 
     def write_index(
-        self,
-        kind: str,
-        entities: Iterable[Entity],
-        links: Iterable[tuple[str, str, str, bool]] = (),
+        self, kind: str, entities: Iterable[Entity], files: Mapping[str, Iterable[bytes]]
     ) -> str:
         """Build an index that nobody uses yet, and return its name. Hold the kind's lock."""
         state = self.read()
@@ -72,14 +71,21 @@ class Shelf:
             if folder.name not in (state.index, state.additions, *state.retired):
                 shutil.rmtree(folder, ignore_errors=True)
         folder = self.folder / f"{kind}-{uuid.uuid4().hex}"
-        folder.mkdir()
         try:
-            write_links(links, folder)
+            folder.mkdir()
+            for name, content in files.items():
+                with (folder / name).open("wb") as file:
+                    file.writelines(content)
             build_index(entities, folder)
-        except BaseException:
+        except (OSError, ValueError, RuntimeError) as error:  # As tantivy and marisa report it.
             shutil.rmtree(folder, ignore_errors=True)
-            raise
+            raise KnowledgeBaseError(
+                f"No index can be written in {self.folder}: {error}"
+            ) from error
         return folder.name
+
+    def open(self, name: str) -> Index:
+        return Index(self.folder / name)
 
     def is_whole(self, name: str, thorough: bool = False) -> bool:
         try:

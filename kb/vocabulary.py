@@ -101,6 +101,13 @@ SCHEMA_TYPES = frozenset(
         " owl:Axiom rdfs:Datatype skos:ConceptScheme skosxl:Label wikibase:Property"
     )
 )
+# Servers ship these vocabularies, with labels, beside the user's data.
+BUILT_IN = (
+    *(PREFIXES[prefix] for prefix in ("rdf", "rdfs", "owl", "skos", "oboInOwl")),
+    "http://www.w3.org/2002/07/owl",
+    "http://www.w3.org/ns/ldp#",
+    "http://www.openlinksw.com/",
+)
 DEPRECATED_TYPES = frozenset(_iris("owl:DeprecatedClass mads:DeprecatedAuthority"))
 OBSOLETE_CLASS = expand("oboInOwl:ObsoleteClass")
 ARTICLE = expand("schema:Article")
@@ -109,6 +116,7 @@ LABEL = expand("rdfs:label")
 ALIAS = expand("skos:altLabel")
 DESCRIPTION = expand("rdfs:comment")
 TYPE = expand("rdf:type")
+BROADER = expand("skos:broader")
 SUBCLASS = expand("rdfs:subClassOf")
 SUBPROPERTY = expand("rdfs:subPropertyOf")
 DEPRECATED = expand("owl:deprecated")

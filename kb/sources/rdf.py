@@ -8,15 +8,6 @@ from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 from kb.schema import Statement
 from kb.vocabulary import LITERAL_FORM, ON_PROPERTY, PLAIN_LABELS, SOME_VALUES, SUBCLASS
 
-FORMATS = {
-    ".ttl": RdfFormat.TURTLE,
-    ".nt": RdfFormat.N_TRIPLES,
-    ".nq": RdfFormat.N_QUADS,
-    ".trig": RdfFormat.TRIG,
-    ".n3": RdfFormat.N3,
-    ".rdf": RdfFormat.RDF_XML,
-    ".jsonld": RdfFormat.JSON_LD,
-}
 _INDIRECT = frozenset({LITERAL_FORM, ON_PROPERTY, SOME_VALUES, *PLAIN_LABELS})
 
 

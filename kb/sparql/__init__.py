@@ -1,0 +1,1 @@
+"""SPARQL endpoints: synced into the index, or searched live."""

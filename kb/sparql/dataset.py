@@ -1,0 +1,202 @@
+"""The queries that read one endpoint's data."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+import msgspec
+
+from kb.schema import LANGUAGE_NEUTRAL, Schema, Statement
+from kb.settings import KnowledgeBaseSettings
+from kb.sparql.endpoint import Endpoint, EndpointError
+from kb.sparql.paging import select_all
+from kb.vocabulary import (
+    LITERAL_FORM,
+    ON_PROPERTY,
+    PLAIN_LABELS,
+    SOME_VALUES,
+    SUBCLASS,
+    SUBPROPERTY,
+    Role,
+    is_iri,
+)
+
+BATCH = 500
+_STATEMENT_KEY = (
+    'CONCAT(STR(?s), " ", STR(?p), " ", STR(?o), " ", IF(isLiteral(?o), STR(LANG(?o)), "-"),'
+    ' " ", IF(isLiteral(?o), COALESCE(STR(DATATYPE(?o)), ""), ""))'
+)
+
+
+class Layout(msgspec.Struct, frozen=True):
+    """How an endpoint keeps its data, as surveyed at each sync."""
+
+    path: str = ""
+    """What follows the source in its URL."""
+    hidden_graphs: bool = False
+    """Whether named graphs hold what the default graph does not, as is Fuseki's way."""
+    wrapped_labels: bool = False
+    restrictions: bool = False
+    subproperties: tuple[tuple[str, str], ...] = ()
+    classes: tuple[str, ...] = ()
+    """The scope with all its descendants."""
+
+
+def values(variable: str, iris: Iterable[str]) -> str:
+    return f"VALUES {variable} {{ {' '.join(f'<{iri}>' for iri in iris if is_iri(iri))} }}"
+
+
+def batches(items: Sequence[str], size: int = BATCH) -> Iterator[Sequence[str]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+class Dataset:
+    def __init__(
+        self, settings: KnowledgeBaseSettings, endpoint: Endpoint, layout: Layout, schema: Schema
+    ) -> None:
+        """Teaches the schema what the layout knows."""
+        self.settings = settings
+        self.endpoint = endpoint
+        self.schema = schema
+        self._adopt(layout)
+
+    def survey(self) -> None:
+        if self.settings.live != "wikidata":
+            self._learn(hidden_graphs=not self.settings.graphs and self._hides_graphs())
+            pattern = f"?s <{SUBPROPERTY}> ?o FILTER(isIRI(?s) && isIRI(?o))"
+            key = 'CONCAT(STR(?s), " ", STR(?o))'
+            rows = select_all(self.endpoint, "?s ?o", self.anywhere(pattern), key)
+            self._learn(
+                subproperties=tuple(sorted((str(row["s"]), str(row["o"])) for row in rows)),
+                wrapped_labels=self._uses(LITERAL_FORM),
+                restrictions=self._uses(SOME_VALUES),
+            )
+        self._learn(classes=self._descendants())
+
+    def anywhere(self, pattern: str) -> str:
+        """The pattern, matched in each of the graphs that are read."""
+        if self.settings.graphs:
+            return " UNION ".join(
+                f"{{ GRAPH <{graph}> {{ {pattern} }} }}" for graph in self.settings.graphs
+            )
+        if self.layout.hidden_graphs:
+            return f"{{ {pattern} }} UNION {{ GRAPH ?graph {{ {pattern} }} }}"
+        return f"{{ {pattern} }}"
+
+    def subjects(self) -> set[str]:
+        """Everything that may be an entity."""
+        if not self.settings.scope:
+            return self._subjects(self._named())
+        classes = self.layout.classes
+        return self._pointing_to(classes, Role.TYPE).union(classes)
+
+    def stamp(self) -> str:
+        """Changes when an entity is added; empty if nothing cheaper than `subjects` tells."""
+        if self.settings.scope:
+            return ""
+        query = f"SELECT (COUNT(*) AS ?names) WHERE {{ {self.anywhere(self._named())} }}"
+        return " ".join(str(row.get("names")) for row in self.endpoint.select(query))
+
+    def some_names(self, limit: int) -> list[str]:
+        pattern = self.anywhere(f"{self._named()} FILTER(isLiteral(?o))")
+        rows = self.endpoint.select(f"SELECT ?o WHERE {{ {pattern} }} LIMIT {limit}")
+        return [str(row["o"]) for row in rows]
+
+    def statements(self, iris: Sequence[str], deadline: float | None = None) -> list[Statement]:
+        """All that is said of a batch of subjects."""
+        if not any(map(is_iri, iris)):
+            return []
+        patterns = ["?s ?p ?o"]
+        if self.settings.live == "wikidata":
+            # An item there has thousands of statements.
+            known = ", ".join(f"<{iri}>" for iri in self.schema.roles if is_iri(iri))
+            patterns = [f"?s ?p ?o FILTER(?p IN ({known}))"]
+        if self.layout.wrapped_labels:
+            patterns.append(f"?s ?p ?node . ?node <{LITERAL_FORM}> ?o")
+        if self.layout.restrictions:
+            patterns.append(f"?s <{SUBCLASS}> ?node . ?node <{ON_PROPERTY}> ?p; <{SOME_VALUES}> ?o")
+        subjects, wanted = values("?s", iris), self._wanted_values()
+        pattern = " UNION ".join(self.anywhere(f"{subjects} {each} {wanted}") for each in patterns)
+        statements: list[Statement] = []
+        for row in select_all(self.endpoint, "?s ?p ?o", pattern, _STATEMENT_KEY, deadline):
+            subject, predicate, term = str(row["s"]), str(row["p"]), row["o"]
+            if term.type.endswith("literal"):
+                predicate = PLAIN_LABELS.get(predicate, predicate)
+                statements.append((subject, predicate, str(term), term.language))
+            elif term.type == "uri" and predicate not in PLAIN_LABELS:
+                statements.append((subject, predicate, str(term), None))
+        return statements
+
+    def contents(self) -> str:
+        """What the endpoint holds, in words, for when none of it is an entity."""
+        graphs = []
+        if self._has_graphs():
+            query = "SELECT DISTINCT ?g WHERE { GRAPH ?g { ?s ?p ?o } } LIMIT 10"
+            graphs = [f"<{row['g']}>" for row in self.endpoint.select(query)]
+        sample = f"SELECT ?p WHERE {{ {self.anywhere('?s ?p ?o')} }} LIMIT 100000"
+        rows = self.endpoint.select(
+            f"SELECT ?p (COUNT(*) AS ?n) WHERE {{ {{ {sample} }} }} GROUP BY ?p"
+            " ORDER BY DESC(?n) LIMIT 8"
+        )
+        predicates = [f"<{row['p']}> ({row['n']})" for row in rows if "p" in row]
+        return (
+            f"Named graphs at {self.endpoint.location}: {', '.join(graphs) or 'none'}. "
+            f"Commonest predicates in the graphs read: {', '.join(predicates) or 'none'}."
+        )
+
+    def _adopt(self, layout: Layout) -> None:
+        self.layout = layout
+        self.schema.inherit(layout.subproperties)
+        self.schema.scope = self.schema.scope.union(layout.classes)
+
+    def _learn(self, **findings: object) -> None:
+        self._adopt(msgspec.structs.replace(self.layout, **findings))
+
+    def _has_graphs(self, condition: str = "") -> bool:
+        sample = "SELECT ?s ?p ?o WHERE { GRAPH ?g { ?s ?p ?o } } LIMIT 1000"
+        try:
+            return bool(self.endpoint.select(f"SELECT ?p {{ {{ {sample} }} {condition} }} LIMIT 1"))
+        except EndpointError as error:
+            if error.status != 400:
+                raise
+            return False  # A store of plain triples refuses the word GRAPH.
+
+    def _hides_graphs(self) -> bool:
+        return self._has_graphs("FILTER NOT EXISTS { ?s ?p ?o }")
+
+    def _uses(self, predicate: str) -> bool:
+        pattern = self.anywhere(f"?s <{predicate}> ?o")
+        return bool(self.endpoint.select(f"SELECT ?s WHERE {{ {pattern} }} LIMIT 1"))
+
+    def _named(self) -> str:
+        properties = [*self.schema.properties(Role.LABEL, Role.ALIAS), *PLAIN_LABELS]
+        return f"{values('?p', properties)} ?s ?p ?o"
+
+    def _subjects(self, pattern: str) -> set[str]:
+        rows = select_all(
+            self.endpoint, "?s", self.anywhere(f"{pattern} FILTER(isIRI(?s))"), "STR(?s)"
+        )
+        return {str(row["s"]) for row in rows}
+
+    def _pointing_to(self, targets: Collection[str], role: Role) -> set[str]:
+        triple = "?o ?p ?s" if role is Role.NARROWER else "?s ?p ?o"
+        properties = values("?p", self.schema.properties(role))
+        found: set[str] = set()
+        for batch in batches(sorted(filter(is_iri, targets))):
+            found |= self._subjects(f"{values('?o', batch)} {properties} {triple}")
+        return found
+
+    def _descendants(self) -> tuple[str, ...]:
+        """Level by level, since a property path stops at a graph's border."""
+        classes: set[str] = set()
+        level = set(self.settings.scope)
+        while level:
+            classes |= level
+            below = self._pointing_to(level, Role.BROADER) | self._pointing_to(level, Role.NARROWER)
+            level = below - classes
+        return tuple(sorted(classes))
+
+    def _wanted_values(self) -> str:
+        if not self.settings.languages:
+            return "FILTER(!isBlank(?o))"
+        tests = [f'LANG(?o) = "{tag}"' for tag in LANGUAGE_NEUTRAL]
+        tests += [f'langMatches(LANG(?o), "{tag}")' for tag in self.settings.languages]
+        return f"FILTER(isIRI(?o) || {' || '.join(tests)})"

@@ -1,0 +1,82 @@
+"""How each kind of server is asked for the entities whose names are like a text.
+
+A text only ever enters a query as its words, in quotes, so it cannot be read as syntax.
+"""
+
+import json
+import unicodedata
+from collections.abc import Callable
+
+import regex
+
+from kb.names import fold
+from kb.sparql.dataset import Dataset
+from kb.vocabulary import Role, is_iri
+
+MOST_WORDS = 12
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]{0,60}")
+
+Dialect = Callable[[Dataset, str, int, bool], list[str]]
+"""From the text, a limit and whether the text is still being typed, to patterns that bind ?s."""
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFC", text).lower())[:MOST_WORDS]
+
+
+def _literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _lucene_clause(word: str, unfinished: bool) -> str:
+    """The index may or may not fold accents, and Lucene does not analyse a fuzzy term."""
+    spellings = list(dict.fromkeys([word, fold(word) or word]))
+    terms = [f'"{spelling}"' for spelling in spellings]
+    if len(word) > 2 and not word.isdigit():
+        terms.append(f"{spellings[-1]}~{1 if len(word) < 5 else 2}")
+    if unfinished:
+        terms.append(f"{spellings[-1]}*")
+    return f"({' '.join(terms)})"
+
+
+def _fuseki(dataset: Dataset, text: str, limit: int, unfinished: bool) -> list[str]:
+    words = _words(text)
+    clauses = [_lucene_clause(word, unfinished and word is words[-1]) for word in words]
+    query = _literal(" ".join(clauses))
+    pattern = f"?s <http://jena.apache.org/text#query> ({query} {limit})"
+    return [dataset.anywhere(pattern)] if words else []
+
+
+def _virtuoso(dataset: Dataset, text: str, limit: int, unfinished: bool) -> list[str]:
+    """It knows no fuzzy terms, only wildcards after four letters, and does not fold accents."""
+    words = _words(text)
+    exact = [f'("{word}" OR "{fold(word) or word}")' for word in words]
+    stems = [f'"{word[: max(4, len(word) // 2 + 1)]}*"' for word in words if len(word) >= 4]
+    searches = [" AND ".join(exact), " AND ".join(stems), " OR ".join(stems)]
+    names = dataset.schema.properties(Role.LABEL, Role.ALIAS)
+    among = ", ".join(f"<{iri}>" for iri in names if is_iri(iri))
+    patterns = (
+        dataset.anywhere(f"?s ?p ?o . ?o <bif:contains> '{search}' FILTER(?p IN ({among}))")
+        for search in dict.fromkeys(searches)
+        if search
+    )
+    return [
+        f"{{ SELECT ?s WHERE {{ {pattern} }} ORDER BY STRLEN(STR(?o)) LIMIT {limit} }}"
+        for pattern in patterns
+    ]
+
+
+def _wikidata(dataset: Dataset, text: str, limit: int, unfinished: bool) -> list[str]:
+    """Its entity search matches the start of labels and aliases, punctuation included."""
+    plain = " ".join(regex.sub(r"[\\\p{C}]", " ", text).split())[:250]
+    return [
+        "{ SERVICE wikibase:mwapi { bd:serviceParam"
+        ' wikibase:api "EntitySearch"; wikibase:endpoint "www.wikidata.org"; wikibase:limit "once";'
+        f' mwapi:search {_literal(plain)}; mwapi:language "{language}";'
+        f' mwapi:limit "{min(limit, 20)}" . ?s wikibase:apiOutputItem mwapi:item }} }}'
+        for language in dataset.settings.languages
+        if _words(plain)
+    ]
+
+
+DIALECTS: dict[str, Dialect] = {"fuseki": _fuseki, "virtuoso": _virtuoso, "wikidata": _wikidata}

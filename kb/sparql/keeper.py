@@ -1,0 +1,211 @@
+"""Keeps a remote knowledge base: syncs it on a schedule, and picks up new entities in between."""
+
+import hashlib
+import threading
+import time
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import msgspec
+from cachetools import TTLCache
+
+from kb.collector import Collector
+from kb.entity import Entity
+from kb.errors import KnowledgeBaseError
+from kb.keeper import Keeper, Progress
+from kb.merged import Browsable, Merged
+from kb.settings import KnowledgeBaseSettings
+from kb.shelf import Shelf, State
+from kb.sparql.dataset import Layout, batches
+from kb.sparql.live import Live, Searcher, check_search
+from kb.sparql.remote import Remote
+
+LOOK_SECONDS = 15.0
+"""The least pause between looks for new entities, which are also how an outage is noticed."""
+LOOK_PAUSE_FACTOR = 4
+SYNC_PAUSE_FACTOR = 30
+"""A pause is this many times as long as the work, so a big endpoint is not kept busy."""
+LIVE_SYNC_SECONDS = 600.0
+SLOW_SECONDS = 5.0
+RESOLVE_SECONDS = 30.0
+MOST_ADDITIONS = 5_000
+"""More new entities than this are worth a whole sync."""
+
+_LAYOUTS = "layouts.json"
+_PASSED_OVER = "passed-over.json"
+"""Subjects that were read and are no entities, so that a look need not read them again."""
+
+
+class RemoteKeeper(Keeper):
+    """What synced and live endpoints share."""
+
+    def __init__(self, settings: KnowledgeBaseSettings, shelf: Shelf) -> None:
+        super().__init__(settings, shelf)
+        self._asked: TTLCache[str, None] = TTLCache(100_000, 60)
+        self._asking = threading.Lock()
+
+    def is_due(self, state: State) -> bool:
+        return time.time() >= min(state.next_look_at, state.next_sync_at)
+
+    def resolve(self, iris: Sequence[str]) -> threading.Thread | None:
+        state = self.shelf.read()
+        if state.error or not state.index:
+            return None
+        with self._asking:
+            unknown = [iri for iri in iris if iri not in self._asked]
+            self._asked.update(dict.fromkeys(unknown))
+        if not unknown:
+            return None
+        thread = threading.Thread(target=self._look_up, args=(state, unknown), daemon=True)
+        thread.start()
+        return thread
+
+    def _look_up(self, state: State, iris: Sequence[str]) -> None:
+        with suppress(KnowledgeBaseError, OSError):  # The next look reports what is wrong.
+            self._add(self._remote(state).entities(iris, time.monotonic() + RESOLVE_SECONDS))
+
+    def _catch_up(self, state: State, whole: bool, forced: bool, progress: Progress) -> None:
+        if whole and not forced and not self.is_due(state):
+            return
+        started = time.time()
+        layouts, slow = self._contact()
+        if whole and not forced and started < state.next_sync_at and self._look(state):
+            pause = max(self._least_look_pause(), LOOK_PAUSE_FACTOR * (time.time() - started))
+            self.shelf.update(error=slow, next_look_at=time.time() + pause)
+            return
+        remote = Remote(self.settings, layouts, self._report)
+        remote.survey()
+        self._sync(remote, state, progress)
+        now, chosen = time.time(), self.settings.refresh_seconds
+        pause = max(self._least_sync_pause(), SYNC_PAUSE_FACTOR * (now - started))
+        self.shelf.update(
+            error=slow,
+            synced_at=now,
+            next_sync_at=now + (chosen or pause),
+            next_look_at=now + (chosen or self._least_look_pause()),
+        )
+
+    def _least_look_pause(self) -> float:
+        return LIVE_SYNC_SECONDS if self.settings.live == "wikidata" else LOOK_SECONDS
+
+    def _least_sync_pause(self) -> float:
+        return LIVE_SYNC_SECONDS if self.settings.live else LOOK_SECONDS
+
+    def _look(self, state: State) -> bool:
+        """Catch up cheaply. Returns False if that takes a whole sync."""
+        return True
+
+    @abstractmethod
+    def _sync(self, remote: Remote, state: State, progress: Progress) -> None: ...
+
+    def _contact(self) -> tuple[list[Layout], str | None]:
+        """Also returns a complaint if the endpoint is slow, which is recorded while it hangs."""
+        complaint = f"{self.settings.location} takes over {SLOW_SECONDS:g} s for a trivial query"
+        alarm = threading.Timer(SLOW_SECONDS, self._report, [complaint])
+        started = time.monotonic()
+        alarm.start()
+        try:
+            layouts = Remote.contact(self.settings, self._report)
+        finally:
+            alarm.cancel()
+            alarm.join()
+        return layouts, complaint if time.monotonic() - started > SLOW_SECONDS else None
+
+    def _report(self, trouble: str) -> None:
+        self.shelf.update(error=trouble)
+
+    def _remote(self, state: State) -> Remote:
+        stored = (self.shelf.folder / state.index / _LAYOUTS).read_bytes()
+        return Remote(self.settings, msgspec.json.decode(stored, type=list[Layout]), self._report)
+
+    def _additions(self) -> dict[str, Entity]:
+        name = self.shelf.read().additions
+        whole = self.shelf.is_whole(name)
+        return {entity.iri: entity for entity in self.shelf.open(name)} if whole else {}
+
+    def _add(self, found: Iterable[Entity], drop: Iterable[str] = (), **changes: object) -> None:
+        """The changes to the state take effect together with the new additions."""
+        with self.shelf.lock("additions"):
+            old = self._additions()
+            dropped = set(drop)
+            new = {iri: entity for iri, entity in old.items() if iri not in dropped}
+            new |= {entity.iri: entity for entity in found}
+            if new != old:
+                ordered = [new[iri] for iri in sorted(new)]
+                name = self.shelf.write_index("additions", ordered, {}) if new else ""
+                changes |= {"additions": name, "added": len(new)}
+            self.shelf.update(**changes)
+
+
+class SyncedKeeper(RemoteKeeper):
+    def _assemble(self, state: State) -> Browsable:
+        index = self.shelf.open(state.index)
+        if not self.shelf.is_whole(state.additions):
+            return index
+        return Merged([index, self.shelf.open(state.additions)])
+
+    def _sync(self, remote: Remote, state: State, progress: Progress) -> None:
+        # What is looked up from here on may be too new for this sync, and stays.
+        superseded = list(self._additions())
+        stamp = remote.stamp()
+        subjects = remote.subjects()
+        layouts = msgspec.json.encode(remote.layouts)
+        collector = Collector(remote.schema)
+        digest = hashlib.sha256(layouts)
+        done = 0
+        for batch in batches(subjects):
+            statements = remote.statements(batch)
+            collector.add(statements)
+            digest.update(b"".join(sorted(map(msgspec.msgpack.encode, statements))))
+            done += len(batch)
+            progress(f"read {done:,} of {len(subjects):,} entities")
+        changes: dict[str, object] = {"stamp": stamp, "digest": digest.hexdigest()}
+        if not state.index or digest.hexdigest() != state.digest:
+            passed_over = msgspec.json.encode(list(set(subjects) - collector.members()))
+            files = {_LAYOUTS: [layouts], _PASSED_OVER: [passed_over]}
+            index, count = self._index(collector, progress, files, remote.contents)
+            changes |= {"index": index, "entities": count}
+        self._add((), superseded, **changes)
+
+    def _look(self, state: State) -> bool:
+        remote = self._remote(state)
+        if (stamp := remote.stamp()) and stamp == state.stamp:
+            return True
+        remote.survey()
+        passed_over = (self.shelf.folder / state.index / _PASSED_OVER).read_bytes()
+        new = self.unknown(sorted(set(remote.subjects()) - set(msgspec.json.decode(passed_over))))
+        if len(new) + state.added > MOST_ADDITIONS:
+            return False
+        self._add(remote.entities(new), stamp=stamp)
+        return True
+
+
+class LiveKeeper(RemoteKeeper):
+    """Its index is empty; its additions are the entities that annotators have linked."""
+
+    _searcher: tuple[str, Searcher] | None = None
+
+    def trouble(self, state: State) -> str | None:
+        return state.error or (self._searcher[1].trouble() if self._searcher else None)
+
+    def _assemble(self, state: State) -> Browsable:
+        if self._searcher is None or self._searcher[0] != state.digest:
+            self._searcher = state.digest, Searcher(self.settings, self._remote(state))
+        whole = self.shelf.is_whole(state.additions)
+        linked = self.shelf.open(state.additions if whole else state.index)
+        return Live(self._searcher[1], linked, state.digest[:12] + linked.version)
+
+    def _stored(self) -> Browsable | None:
+        kb = self.open()
+        return kb.linked if isinstance(kb, Live) else None
+
+    def _sync(self, remote: Remote, state: State, progress: Progress) -> None:
+        check_search(remote)
+        layouts = msgspec.json.encode(remote.layouts)
+        digest = hashlib.sha256(self.shelf.folder.name.encode() + layouts).hexdigest()
+        if not state.index or digest != state.digest:
+            index = self.shelf.write_index("index", (), {_LAYOUTS: [layouts]})
+            self.shelf.update(index=index, digest=digest)
+        linked = list(self._additions())
+        self._add(remote.entities(linked), linked)

@@ -1,0 +1,81 @@
+"""A remote source: one endpoint, or each knowledge base of an INCEpTION project."""
+
+from collections.abc import Callable, Iterable, Sequence
+from urllib.parse import quote
+
+import msgspec
+
+from kb.collector import Collector
+from kb.entity import Entity
+from kb.errors import KnowledgeBaseError
+from kb.schema import Schema, Statement
+from kb.settings import KnowledgeBaseSettings
+from kb.sparql.dataset import Dataset, Layout, batches
+from kb.sparql.endpoint import Endpoint
+
+
+class _Listed(msgspec.Struct):
+    id: str
+    name: str
+
+
+class _Listing(msgspec.Struct):
+    body: list[_Listed] = []
+
+
+class Remote:
+    def __init__(
+        self,
+        settings: KnowledgeBaseSettings,
+        layouts: Iterable[Layout],
+        on_trouble: Callable[[str], None] | None = None,
+    ) -> None:
+        self.schema = Schema(settings)
+        base = settings.inception_project[0] if settings.inception_project else settings.source
+        self.datasets = [
+            Dataset(settings, Endpoint(settings, base + each.path, on_trouble), each, self.schema)
+            for each in layouts
+        ]
+
+    @staticmethod
+    def contact(settings: KnowledgeBaseSettings, on_trouble: Callable[[str], None]) -> list[Layout]:
+        """One trivial request. Returns where the data is, with nothing surveyed yet."""
+        if not settings.inception_project:
+            Endpoint(settings, settings.source, on_trouble).select("SELECT (1 AS ?one) WHERE {}")
+            return [Layout()]
+        project, chosen = settings.inception_project
+        listing = Endpoint(settings, f"{project}/kbs", on_trouble)
+        listed = listing.get(msgspec.json.Decoder(_Listing).decode).body
+        ids = [each.id for each in listed if chosen in (None, each.id, each.name)]
+        if not ids:
+            raise KnowledgeBaseError(
+                f"{project} has no enabled knowledge base{f' {chosen!r}' if chosen else ''}. "
+                f"It has: {', '.join(each.name for each in listed) or 'none'}"
+            )
+        return [Layout(f"/kbs/{quote(each, safe='')}/sparql") for each in ids]
+
+    @property
+    def layouts(self) -> list[Layout]:
+        return [dataset.layout for dataset in self.datasets]
+
+    def survey(self) -> None:
+        for dataset in self.datasets:
+            dataset.survey()
+
+    def stamp(self) -> str:
+        return " ".join(dataset.stamp() for dataset in self.datasets).strip()
+
+    def subjects(self) -> list[str]:
+        return sorted(set().union(*(dataset.subjects() for dataset in self.datasets)))
+
+    def statements(self, iris: Sequence[str], deadline: float | None = None) -> list[Statement]:
+        return [each for dataset in self.datasets for each in dataset.statements(iris, deadline)]
+
+    def entities(self, iris: Sequence[str], deadline: float | None = None) -> list[Entity]:
+        collector = Collector(self.schema)
+        for batch in batches(iris):
+            collector.add(self.statements(batch, deadline))
+        return list(collector.entities(collector.members()))
+
+    def contents(self) -> str:
+        return " ".join(dataset.contents() for dataset in self.datasets)
