@@ -143,6 +143,11 @@ class Settings(BaseSettings):
     knowledge_bases: dict[Name, KnowledgeBaseSettings] = {}
     recommenders: dict[Name, RecommenderSettings] = {}
 
+    @classmethod
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[Any, ...]:
+        """`load_settings` reads the variables, since it must match them to the file's names."""
+        return (sources["init_settings"],)
+
     @property
     def on_loopback(self) -> bool:
         return is_loopback(self.host)

@@ -31,8 +31,6 @@ def refit(service: Service, job: Job) -> None:
     if not corpus.made or (old and old[1:4] == (corpus.version, method, vectors)):
         return
 
-    if vectors and engine.embeddings:
-        engine.embeddings.load()
     started = time.monotonic()
     model = engine.linker().fit(corpus.documents)
     seconds = time.monotonic() - started

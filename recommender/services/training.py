@@ -11,6 +11,7 @@ from recommender.services.recommenders import Recommender
 from recommender.services.service import REFITS, Service
 from recommender.settings import Limits
 from recommender.storage.owners import Owner
+from recommender.storage.snapshots import Unread
 
 QUIET_SECONDS = 3.0
 """A refit waits for a pause of this length, so that it leaves the cores to a busy annotator."""
@@ -43,14 +44,22 @@ def train(service: Service, recommender: Recommender, request: TrainRequest) -> 
     # Parsed before the write begins, so that other annotators' trains need not wait for it.
     edited = [read() for name, read in documents.items() if name not in stored]
 
-    teachers = service.teachers(owner)
-    with service.database.write() as connection:
-        if service.snapshots.replace(connection, owner, documents):
-            for teacher in teachers:
-                service.want_refit(connection, teacher, QUIET_SECONDS)
+    teachers = store(service, owner, documents)
     if edited:
         service.scorekeeper.chosen(owner, recommender.name, edited)
         service.resolve(owner, edited)
+    return teachers
+
+
+def store(
+    service: Service, owner: Owner, documents: Unread, rejected: Unread | None = None
+) -> set[Owner]:
+    """The snapshot and the wish for a refit are one write, so neither is found alone."""
+    teachers = service.teachers(owner)
+    with service.database.write() as connection:
+        if service.snapshots.replace(connection, owner, documents, rejected):
+            for teacher in teachers:
+                service.want_refit(connection, teacher, QUIET_SECONDS)
     return teachers
 
 

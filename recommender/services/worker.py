@@ -34,6 +34,12 @@ class Worker:
         self._running: dict[str, Job] = {}
         self._threads: list[threading.Thread] = []
 
+    def __enter__(self) -> None:
+        self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
     def start(self) -> None:
         service = self._service
         lanes: dict[str, Handler] = {upkeep.sync_lane(service.node): _sync}

@@ -28,6 +28,9 @@ from recommender.storage.database import Database
 from recommender.storage.owners import Owner, digest, owner_column, owners, text_digest
 from recommender.storage.tables import metadata
 
+Unread = Mapping[str, Callable[[], Document]]
+"""Documents by digest, each read only if it is not stored yet."""
+
 _snapshots = Table(
     "snapshots",
     metadata,
@@ -106,7 +109,7 @@ def _decode(data: bytes) -> Document:
     )
 
 
-def by_content(documents: list[Document]) -> dict[str, Callable[[], Document]]:
+def by_content(documents: list[Document]) -> Unread:
     """Documents that are already parsed, in the form that `Snapshots.replace` takes."""
     return {digest(encode(document)): partial(replace, document) for document in documents}
 
@@ -139,8 +142,8 @@ class Snapshots:
         self,
         connection: Connection,
         owner: Owner,
-        documents: Mapping[str, Callable[[], Document]],
-        rejected: Mapping[str, Callable[[], Document]] | None = None,
+        documents: Unread,
+        rejected: Unread | None = None,
     ) -> bool:
         """Says whether anything changed. Reads only the documents whose digests are new.
 

@@ -52,10 +52,12 @@ def json_response(content: Any, status: int = 200) -> Response:
 
 
 def query(name: str, shape: type[_T]) -> _T | None:
-    if name not in request.args:
+    """From the query string or, for an upload, from the form."""
+    given = request.values if request.mimetype == "multipart/form-data" else request.args
+    if name not in given:
         return None
     try:
-        return msgspec.convert(request.args[name], shape, strict=False)
+        return msgspec.convert(given[name], shape, strict=False)
     except msgspec.ValidationError as error:
         raise InvalidInput(f"The parameter '{name}' is not valid: {error}") from error
 

@@ -1,16 +1,22 @@
 """INCEpTION's train and predict, and the same linking for plain text."""
 
-from typing import Any
+from io import BytesIO
+from typing import IO, Any
 
 import msgspec
-from flask import Blueprint, Response, current_app
+from flask import Blueprint, Response, current_app, request
 
 from recommender.documents import Document, Layer, Mention
+from recommender.errors import InvalidInput
 from recommender.inception.messages import parse_predict, parse_train, write_reply
 from recommender.services import predicting, training
+from recommender.services.exports import train_from_export
+from recommender.services.recommenders import Recommender
+from recommender.storage.owners import Owner
 from recommender.web.context import (
     deadline,
     json_response,
+    query,
     read_body,
     read_json,
     service,
@@ -31,11 +37,26 @@ class _Link(msgspec.Struct, forbid_unknown_fields=True):
 @blueprint.post("/<recommender>/train")
 def train(recommender: str) -> Response:
     chosen, wait = service().recommender(recommender), wants_wait()
-    teachers = training.train(service(), chosen, parse_train(read_body()))
+    response, teachers = _learn(chosen)
     if wait:
         current_app.extensions["admission"].body_done()
         training.wait_for_refits(service(), chosen, teachers)
-    return Response(status=204)
+    return response
+
+
+def _learn(recommender: Recommender) -> tuple[Response, set[Owner]]:
+    """From INCEpTION's JSON, or from a project export sent as the body or as a form's file."""
+    if request.mimetype == "multipart/form-data":
+        if len(request.files) != 1:
+            raise InvalidInput("Send one project export, as in: curl -F file=@export.zip")
+        export: IO[bytes] = next(request.files.values()).stream
+    elif (body := read_body()).startswith(b"PK"):
+        export = BytesIO(body)
+    else:
+        return Response(status=204), training.train(service(), recommender, parse_train(body))
+    which = query("project", int), query("layer", str), query("feature", str)
+    imported, teachers = train_from_export(service(), recommender, export, *which)
+    return json_response({"learnt": [one._asdict() for one in imported]}), teachers
 
 
 @blueprint.post("/<recommender>/predict")

@@ -1,0 +1,47 @@
+"""An annotator's side of the service, over Flask's test client."""
+
+from tests.requests import Annotator, marked
+
+ADA = "http://example.org/ada"
+BABBAGE = "http://example.org/babbage"
+SOMERVILLE = "http://example.org/somerville"
+
+ALICE = Annotator("alice")
+BOB = Annotator("bob")
+
+
+def train(client, annotator, *texts, at="/linker", wait=False):
+    body = annotator.train_body([marked(text) for text in texts])
+    response = client.post(f"{at}/train", data=body, query_string={"wait": wait})
+    assert response.status_code == 204, response.text
+
+
+def first_links(client, annotator, text, at="/linker"):
+    """The best suggestion for each suggested piece of the text."""
+    response = client.post(f"{at}/predict", data=annotator.predict_body(marked(text)))
+    assert response.status_code == 200, response.text
+    return best_of(annotator.suggestions(response.data))
+
+
+def best_of(suggestions):
+    return {s.text: s.label for s in sorted(suggestions, key=lambda s: s.score)}
+
+
+def teach(client, annotator, iri=ADA, **options):
+    """Links a name that the knowledge base gives no hint of."""
+    train(client, annotator, f"A letter from [Zorblatt Quix|{iri}] came.", **options)
+
+
+def taught(client, annotator, **options):
+    links = first_links(client, annotator, "We wrote to [Zorblatt Quix] twice.", **options)
+    return links.get("Zorblatt Quix")
+
+
+def models(client, at=""):
+    return client.get(f"{at}/status").json["models"]
+
+
+def detail(response, status):
+    assert (response.status_code, response.mimetype) == (status, "application/problem+json")
+    assert response.json["status"] == status
+    return response.json["detail"]

@@ -1,0 +1,74 @@
+import pytest
+
+from recommender.errors import InvalidInput
+from recommender.linking.method import BEST_ONLY, DEFAULT_EMBEDDING_MODEL, MATCHER
+from recommender.settings import load_settings
+
+
+@pytest.fixture
+def from_file(tmp_path):
+    def load(text, **flags):
+        (tmp_path / "linkwright.toml").write_text(text, newline="")
+        return load_settings(tmp_path / "linkwright.toml", **flags)
+
+    return load
+
+
+def test_kb_alone_gives_three_recommenders():
+    settings = load_settings(kb=["a/people.ttl.gz", "b/people.csv", "http://u:p@w@h/ds/sparql"])
+    assert list(settings.knowledge_bases) == ["people", "people-2", "ds"]
+    linker, best, matcher = settings.recommenders.values()
+    assert linker.knowledge_bases == best.knowledge_bases == ("people", "people-2", "ds")
+    assert (best.model, best.offer) == ("linker", BEST_ONLY)
+    assert (matcher.knowledge_bases, matcher.method) == ((), MATCHER)
+
+
+def test_flags_beat_variables_which_beat_the_file(from_file, monkeypatch):
+    monkeypatch.setenv("LINKWRIGHT_PORT", "2")
+    monkeypatch.setenv("LINKWRIGHT_HOST", "variable")
+    monkeypatch.setenv("LINKWRIGHT_TOKEN", "")
+    settings = from_file('port = 1\nhost = "file"\ntoken = "abc"', host="flag", port=None)
+    assert (settings.host, settings.port) == ("flag", 2)
+    assert settings.token.get_secret_value() == "abc"
+
+
+def test_a_variable_supplies_a_secret_that_the_file_leaves_out(from_file, monkeypatch):
+    monkeypatch.setenv("LINKWRIGHT_KNOWLEDGE_BASES__OUR_PEOPLE__PASSWORD", "1234")
+    settings = from_file('[knowledge_bases.Our-people]\nsource = "http://h/ds"\nusername = "me"')
+    assert settings.knowledge_bases["Our-people"].password.get_secret_value() == "1234"
+
+
+def test_paths_are_relative_to_the_file_however_it_was_saved(from_file, tmp_path):
+    settings = from_file('\ufeffdata_dir = "d"\r\n[knowledge_bases]\r\npeople = "p.ttl"\r\n')
+    assert settings.data_dir == tmp_path / "d"
+    assert settings.knowledge_bases["people"].source == str(tmp_path / "p.ttl")
+
+
+def test_embeddings_are_on_unless_switched_off(from_file, monkeypatch):
+    assert load_settings().embeddings == DEFAULT_EMBEDDING_MODEL
+    assert from_file("embeddings = false").embeddings is None
+    monkeypatch.setenv("LINKWRIGHT_EMBEDDINGS", "Off")
+    assert load_settings().embeddings is None
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("prot = 1", "prot: there is no such setting"),
+        ("port = 70000", "port"),
+        ("port = x", "line 1"),
+        ("knowledge_bases = 3", "knowledge_bases"),
+        ("[recommenders.status]", "uses this path"),
+        ('[recommenders."a b"]', "ASCII letters"),
+        ('[recommenders.a]\nknowledge_bases = ["x"]', "no knowledge base 'x'"),
+        ('[recommenders.a]\nmodel = "a"', "no model of its own"),
+        ('[recommenders.a]\n[recommenders.b]\nmodel = "a"\nranker = "ranksvm"', "b.ranker"),
+        ('[tokens.a]\nvalue = "hunter2"\nrecommenders = ["x"]', "no recommender 'x'"),
+        ('token = "hunter2/"', "goes into URLs"),
+        ('[knowledge_bases.a]\nsource = "http://u:hunter2@h/"\nlive = "x"', "a.live"),
+    ],
+)
+def test_a_mistake_is_named_and_no_secret_repeated(from_file, text, cause):
+    with pytest.raises(InvalidInput, match=cause) as refusal:
+        from_file(text)
+    assert "hunter2" not in str(refusal.value)
