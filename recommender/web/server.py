@@ -78,7 +78,7 @@ class _Application(BaseApplication):
         self._options = {
             "bind": f"fd://{listener}",
             "workers": settings.web_processes,
-            "worker_class": "gthread",
+            "worker_class": "recommender.web.connections.PatientWorker",
             "threads": WEB_THREADS,
             # Long, so that a train seldom meets a closing socket: INCEpTION never retries.
             "keepalive": 75,
