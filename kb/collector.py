@@ -13,8 +13,7 @@ from kb.vocabulary import (
     ARTICLE,
     BROADER,
     BUILT_IN,
-    DEPRECATED_TYPES,
-    OBSOLETE_CLASS,
+    DEPRECATED_CLASSES,
     SCHEMA_TYPES,
     SUBPROPERTY,
     Role,
@@ -36,8 +35,9 @@ class Collector:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self.subproperties: set[tuple[str, str]] = set()
-        self.literal_counts: Counter[str] = Counter()
-        self.language_counts: Counter[str] = Counter()
+        self.deprecated: set[str] = set()
+        self._literal_counts: Counter[str] = Counter()
+        self._language_counts: Counter[str] = Counter()
         # One buffer a subject takes a quarter of the memory that Python objects would.
         self._facts: defaultdict[str, bytearray] = defaultdict(bytearray)
         self._named: set[str] = set()
@@ -62,18 +62,20 @@ class Collector:
                     subject, number, value = value, numbers[BROADER], subject
                 elif role in _LITERAL_ROLES:
                     continue
-                elif _disqualifies(subject, role, value):
+                elif value in DEPRECATED_CLASSES and role is not Role.RELATED:
+                    self.deprecated.add(subject)
+                elif role is Role.TYPE and _is_no_entity(subject, value):
                     self._excluded.add(subject)
                 rank: int | None = -1
             elif number is None or (role := roles[number]) not in _LITERAL_ROLES:
-                self.literal_counts[predicate] += 1
+                self._literal_counts[predicate] += 1
                 continue
             elif role is Role.DEPRECATED:
                 if value.strip().lower() in ("true", "1"):
-                    self._excluded.add(subject)
+                    self.deprecated.add(subject)
                 continue
             elif (rank := language_rank(language)) is None:
-                self.language_counts[language] += 1
+                self._language_counts[language] += 1
                 continue
             elif not (value := " ".join(value.split())):
                 continue
@@ -85,7 +87,8 @@ class Collector:
 
     def members(self) -> set[str]:
         """The IRIs of the entities: named, in use, and within the scope."""
-        members = {iri for iri in self._named - self._excluded if not iri.startswith(BUILT_IN)}
+        usable = self._named.difference(self._excluded, self.deprecated)
+        members = {iri for iri in usable if not iri.startswith(BUILT_IN)}
         return members & self._in_scope() if self.schema.scope else members
 
     def why_empty(self) -> str:
@@ -98,14 +101,16 @@ class Collector:
                 if self._roles[number] in (Role.TYPE, Role.BROADER)
             )
             return f"Nothing is within the scope. Commonest classes: {_commonest(Counter(found))}."
-        if self.language_counts:
-            return f"No name is in the chosen languages. Found: {_commonest(self.language_counts)}."
+        if self._language_counts:
+            return (
+                f"No name is in the chosen languages. Found: {_commonest(self._language_counts)}."
+            )
         if self._named:
             return "All that has a name is deprecated, or is a property or an ontology."
-        if self.literal_counts:
+        if self._literal_counts:
             return (
                 "Nothing with an IRI has a name; set label_properties. "
-                f"Commonest predicates with text: {_commonest(self.literal_counts)}."
+                f"Commonest predicates with text: {_commonest(self._literal_counts)}."
             )
         return "No name was found; see label_properties, graphs, languages and scope."
 
@@ -172,12 +177,9 @@ class Collector:
         return classes.union(*(children[Role.TYPE].get(iri, ()) for iri in classes))
 
 
-def _disqualifies(subject: str, role: Role, value: str) -> bool:
-    if role is Role.TYPE:
-        # Wikibase describes each sitelink as an article with the entity's own name.
-        is_sitelink = value == ARTICLE and "/wiki/" in subject
-        return is_sitelink or value in SCHEMA_TYPES or value in DEPRECATED_TYPES
-    return value == OBSOLETE_CLASS
+def _is_no_entity(subject: str, its_type: str) -> bool:
+    # Wikibase describes each sitelink as an article with the entity's own name.
+    return its_type in SCHEMA_TYPES or (its_type == ARTICLE and "/wiki/" in subject)
 
 
 def _commonest(counts: Counter[str]) -> str:

@@ -3,8 +3,10 @@
     entities.msgpack, entity_bounds.npy   the records, and where each starts and stops
     iris.trie                             IRI -> row of entity_bounds
     keys.trie, key_bounds.npy             key -> its run of postings
+    key_weights.npy                       key -> the prominence of its foremost entity
     postings.npy                          (entity row, name number), the most prominent first
     words.trie, word_counts.npy           word -> names that hold it, start with it, end with it
+    prominent.npy, deprecated.trie        rows of the foremost entities; IRIs not to suggest
     trigrams/                             tantivy's index of the keys
     manifest.json                         written last: the version, and each file's checksum
 
@@ -12,14 +14,13 @@ Keys in the trie end with a space, so that a prefix search stops only between wo
 """
 
 import hashlib
-import math
 import mmap
 import time
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import msgspec
@@ -32,12 +33,14 @@ from kb.errors import KnowledgeBaseError
 from kb.names import name_key
 from kb.trigrams import Trigrams, build_trigrams
 
-FORMAT = 1
+FORMAT = 2
 """Raise it when the files, the folding of names or the reading of a source changes."""
 
 LONGEST_KEY = 1000
+MOST_PROMINENT = 2000
 MOST_NAMESAKES = 50
 """How many of the entities that share a name come with it when it is only similar to a query."""
+_COMPLETIONS_SEEN = 3000
 
 
 class Manifest(msgspec.Struct):
@@ -49,20 +52,24 @@ class Manifest(msgspec.Struct):
     """Size and checksum."""
 
 
-def build_index(entities: Iterable[Entity], folder: Path) -> None:
+def build_index(entities: Iterable[Entity], folder: Path, deprecated: Iterable[str] = ()) -> None:
     """Index the entities, whose IRIs are distinct, in a new or empty folder."""
     folder.mkdir(parents=True, exist_ok=True)
     digest = hashlib.sha256(b"%d" % FORMAT)
+    retired = sorted(deprecated)
+    digest.update(msgspec.msgpack.encode(retired))
+    _save_trie(retired, folder / "deprecated.trie")
     iris: list[str] = []
     keys: list[str] = []
-    offsets, weights = array("q", [0]), array("f")
+    offsets, sizes, references = array("q", [0]), array("d"), array("d")
     owners, name_numbers, aliased = array("i"), array("i"), array("b")
     with (folder / "entities.msgpack").open("wb") as records:
         for entity in entities:
             record = msgspec.msgpack.encode(entity)
             digest.update(record)
             offsets.append(offsets[-1] + records.write(record))
-            weights.append(prominence(entity))
+            sizes.append(entity.size)
+            references.append(entity.references)
             for key, number in distinct_keys(entity).items():
                 keys.append(key + " ")
                 owners.append(len(iris))
@@ -75,13 +82,17 @@ def build_index(entities: Iterable[Entity], folder: Path) -> None:
     bounds = np.zeros((len(iris), 2), np.int64)
     bounds[rows] = np.column_stack([offsets[:-1], offsets[1:]])
     np.save(folder / "entity_bounds.npy", bounds)
+    np.save(folder / "prominent.npy", rows[most_prominent(sizes, references)])
 
     trie, key_numbers = _save_trie(keys, folder / "keys.trie")
     longest_key = max(map(len, keys), default=0)
     del iris, keys
-    order = np.lexsort((np.asarray(aliased), -np.asarray(weights)[owners], key_numbers))
+    weights = (np.log1p(sizes) + np.log1p(references))[owners]
+    order = np.lexsort((np.asarray(aliased), -weights, key_numbers))
     np.save(folder / "postings.npy", np.column_stack([rows[owners], name_numbers])[order])
-    np.save(folder / "key_bounds.npy", np.searchsorted(key_numbers[order], range(len(trie) + 1)))
+    key_bounds = np.searchsorted(key_numbers[order], np.arange(len(trie) + 1))
+    np.save(folder / "key_bounds.npy", key_bounds)
+    np.save(folder / "key_weights.npy", weights[order[key_bounds[:-1]]].astype(np.float32))
     _save_word_counts(trie.iterkeys(), folder)
     build_trigrams(((key[:-1], number) for key, number in trie.iteritems()), folder / "trigrams")
 
@@ -94,8 +105,14 @@ def build_index(entities: Iterable[Entity], folder: Path) -> None:
     (folder / "manifest.json").write_bytes(msgspec.json.encode(manifest))
 
 
-def prominence(entity: Entity) -> float:
-    return math.log1p(entity.size) + math.log1p(entity.references)
+def most_prominent(sizes: Sequence[float], references: Sequence[float]) -> list[int]:
+    """The positions of the largest and of the most referred-to, in turn."""
+    rankings = [
+        [at for at in np.argsort(-measure, kind="stable")[:MOST_PROMINENT].tolist() if measure[at]]
+        for measure in (np.asarray(sizes), np.asarray(references))
+    ]
+    turns = (at for pair in zip_longest(*rankings) for at in pair if at is not None)
+    return list(dict.fromkeys(turns))[:MOST_PROMINENT]
 
 
 def distinct_keys(entity: Entity) -> dict[str, int]:
@@ -143,6 +160,9 @@ class Index:
         self._keys = Trie().mmap(str(folder / "keys.trie"))
         self._words = Trie().mmap(str(folder / "words.trie"))
         self._word_counts = _map_array(folder / "word_counts.npy")
+        self._key_weights = _map_array(folder / "key_weights.npy")
+        self._prominent = _map_array(folder / "prominent.npy")
+        self._deprecated = Trie().mmap(str(folder / "deprecated.trie"))
         self._trigrams = Trigrams(folder / "trigrams")
         # Closures, not methods: a cache that refers back to the index would keep its files mapped.
         keys = self._keys
@@ -202,13 +222,20 @@ class Index:
 
     def completions(self, prefix: str, limit: int) -> list[Match]:
         """The entities of names that start with the folded prefix, or have a word that does."""
-        starting = [number for _, number in islice(self._keys.iteritems(prefix), limit)]
+        seen = [number for _, number in islice(self._keys.iteritems(prefix), _COMPLETIONS_SEEN)]
+        starting = [seen[at] for at in np.argsort(-self._key_weights[seen], kind="stable")[:limit]]
         numbers = dict.fromkeys(starting + self._trigrams.search(prefix, limit, unfinished=True))
         return [match for number in numbers for match in self._foremost(number)]
 
     def entities(self, iris: Sequence[str]) -> dict[str, Entity]:
         rows = zip(iris, map(self._iris.get, iris), strict=True)
         return {iri: self._entity(row) for iri, row in rows if row is not None}
+
+    def deprecated(self, iris: Sequence[str]) -> set[str]:
+        return {iri for iri in iris if iri in self._deprecated}
+
+    def prominent(self, count: int) -> list[Entity]:
+        return [self._entity(row) for row in self._prominent[:count].tolist()]
 
     def word_counts(self, words: Sequence[str]) -> NDArray[np.int32]:
         number = self._words.get

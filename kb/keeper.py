@@ -124,7 +124,8 @@ class Keeper(ABC):
             )
         progress(f"indexing {len(members):,} entities")
         files = {LINKS: encode_links(collector.links(members)), **files}
-        return self.shelf.write_index("index", collector.entities(members), files), len(members)
+        entities = collector.entities(members)
+        return self.shelf.write_index("index", entities, files, collector.deprecated), len(members)
 
 
 class FileKeeper(Keeper):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rapidfuzz import fuzz
 
 from kb.entity import Entity, Match
+from kb.index import most_prominent
 from kb.names import name_key
 from kb.search import KnowledgeBase
 
@@ -66,6 +67,16 @@ class Merged:
         for part in self._parts:
             found |= part.entities([iri for iri in iris if iri not in found])
         return found
+
+    def deprecated(self, iris: Sequence[str]) -> set[str]:
+        return set().union(*(part.deprecated(iris) for part in self._parts))
+
+    def prominent(self, count: int) -> list[Entity]:
+        found = list(
+            {e.iri: e for part in self._parts[::-1] for e in part.prominent(count)}.values()
+        )
+        order = most_prominent([e.size for e in found], [e.references for e in found])
+        return [found[at] for at in order[:count]]
 
     def word_counts(self, words: Sequence[str]) -> NDArray[np.int32]:
         return np.sum([part.word_counts(words) for part in self._parts], axis=0, dtype=np.int32)

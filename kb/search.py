@@ -38,6 +38,12 @@ class KnowledgeBase(Protocol):
     def entities(self, iris: Sequence[str]) -> dict[str, Entity]:
         """Those of the IRIs that are known and not deprecated."""
 
+    def deprecated(self, iris: Sequence[str]) -> set[str]:
+        """Those of the IRIs that are known to be deprecated."""
+
+    def prominent(self, count: int) -> list[Entity]:
+        """Up to 2,000 entities: the largest and the most referred-to, in turn."""
+
     def word_counts(self, words: Sequence[str]) -> NDArray[np.int32]:
         """Shape (words, 3): how many names hold each folded word, start with it, end with it."""
 

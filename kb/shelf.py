@@ -63,7 +63,11 @@ class Shelf:
                 draft.replace(self._state)
 
     def write_index(
-        self, kind: str, entities: Iterable[Entity], files: Mapping[str, Iterable[bytes]]
+        self,
+        kind: str,
+        entities: Iterable[Entity],
+        files: Mapping[str, Iterable[bytes]],
+        deprecated: Iterable[str] = (),
     ) -> str:
         """Build an index that nobody uses yet, and return its name. Hold the kind's lock."""
         state = self.read()
@@ -76,7 +80,7 @@ class Shelf:
             for name, content in files.items():
                 with (folder / name).open("wb") as file:
                     file.writelines(content)
-            build_index(entities, folder)
+            build_index(entities, folder, deprecated)
         except (OSError, ValueError, RuntimeError) as error:  # As tantivy and marisa report it.
             shutil.rmtree(folder, ignore_errors=True)
             raise KnowledgeBaseError(

@@ -108,8 +108,9 @@ BUILT_IN = (
     "http://www.w3.org/ns/ldp#",
     "http://www.openlinksw.com/",
 )
-DEPRECATED_TYPES = frozenset(_iris("owl:DeprecatedClass mads:DeprecatedAuthority"))
-OBSOLETE_CLASS = expand("oboInOwl:ObsoleteClass")
+DEPRECATED_CLASSES = frozenset(
+    _iris("owl:DeprecatedClass mads:DeprecatedAuthority oboInOwl:ObsoleteClass")
+)
 ARTICLE = expand("schema:Article")
 
 LABEL = expand("rdfs:label")

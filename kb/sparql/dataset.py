@@ -84,7 +84,7 @@ class Dataset:
     def subjects(self) -> set[str]:
         """Everything that may be an entity."""
         if not self.settings.scope:
-            return self._subjects(self._named())
+            return self._subjects(self._named(Role.DEPRECATED))
         classes = self.layout.classes
         return self._pointing_to(classes, Role.TYPE).union(classes)
 
@@ -166,8 +166,8 @@ class Dataset:
         pattern = self.anywhere(f"?s <{predicate}> ?o")
         return bool(self.endpoint.select(f"SELECT ?s WHERE {{ {pattern} }} LIMIT 1"))
 
-    def _named(self) -> str:
-        properties = [*self.schema.properties(Role.LABEL, Role.ALIAS), *PLAIN_LABELS]
+    def _named(self, *also: Role) -> str:
+        properties = [*self.schema.properties(Role.LABEL, Role.ALIAS, *also), *PLAIN_LABELS]
         return f"{values('?p', properties)} ?s ?p ?o"
 
     def _subjects(self, pattern: str) -> set[str]:

@@ -76,6 +76,7 @@ class Searcher:
 
     def __init__(self, settings: KnowledgeBaseSettings, remote: Remote) -> None:
         self.remote = remote
+        self.deprecated: frozenset[str] = frozenset()
         self._error: str | None = None
         usual = PUBLIC_FRESH_SECONDS if settings.live == "wikidata" else FRESH_SECONDS
         self._fresh_seconds = settings.refresh_seconds or usual
@@ -145,8 +146,10 @@ class Searcher:
         with self._lock, self._entities.timer:
             known = {iri: self._entities[iri] for iri in iris if iri in self._entities}
         fetched: dict[str, Entity | None] = {iri: None for iri in iris if iri not in known}
-        fetched |= {each.iri: each for each in self.remote.entities(list(fetched), deadline)}
+        collector = self.remote.collect(list(fetched), deadline)
+        fetched |= {entity.iri: entity for entity in collector.entities(collector.members())}
         with self._lock:
+            self.deprecated = self.deprecated.difference(fetched) | collector.deprecated
             self._entities.update(fetched)
         return known | fetched
 
@@ -187,6 +190,12 @@ class Live:
         found = self.linked.entities(iris)
         missing = [iri for iri in iris if iri not in found]
         return found | self._searcher.entities(missing, time.monotonic() + PATIENCE / 2)
+
+    def deprecated(self, iris: Sequence[str]) -> set[str]:
+        return (set(iris) - self.entities(iris).keys()) & self._searcher.deprecated
+
+    def prominent(self, count: int) -> list[Entity]:
+        return []
 
     def scan(self, words: Sequence[str]) -> list[tuple[int, int]]:
         return []

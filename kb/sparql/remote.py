@@ -71,10 +71,14 @@ class Remote:
     def statements(self, iris: Sequence[str], deadline: float | None = None) -> list[Statement]:
         return [each for dataset in self.datasets for each in dataset.statements(iris, deadline)]
 
-    def entities(self, iris: Sequence[str], deadline: float | None = None) -> list[Entity]:
+    def collect(self, iris: Sequence[str], deadline: float | None = None) -> Collector:
         collector = Collector(self.schema)
         for batch in batches(iris):
             collector.add(self.statements(batch, deadline))
+        return collector
+
+    def entities(self, iris: Sequence[str], deadline: float | None = None) -> list[Entity]:
+        collector = self.collect(iris, deadline)
         return list(collector.entities(collector.members()))
 
     def contents(self) -> str:
