@@ -73,9 +73,8 @@ def _database(settings: Settings) -> str:
 
 def _queue(settings: Settings) -> str:
     with closing(folders.open_queue(settings)) as queue:
-        queue.wake("check")
-    if queue.error:
-        raise Unavailable(queue.error)
+        if trouble := queue.trouble():
+            raise Unavailable(trouble)
     return "reachable"
 
 

@@ -6,7 +6,7 @@ from recommender.services.access import Tokens
 from recommender.settings import RecommenderSettings, Settings
 
 INCEPTION_SETTINGS = {
-    "Tool": "Remote classifier",
+    "Tool": "External recommender",
     "Training capability": "Training supported",
     "Always active (no evaluation)": "on",
 }

@@ -44,8 +44,8 @@ def health(service: Service) -> Health:
             starting = True
     if service.uptime() > _WORKER_START_SECONDS and not any(w.refits for w in workers):
         problems.append("No worker is running, so models are not refitted.")
-    if service.jobs.queue.error:
-        problems.append(f"The queue is unavailable: {service.jobs.queue.error}")
+    if trouble := service.jobs.queue.trouble():
+        problems.append(f"The queue is unavailable: {trouble}")
     return Health("unavailable" if starting else "degraded" if problems else "ok", problems)
 
 

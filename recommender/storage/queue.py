@@ -18,8 +18,7 @@ class Queue:
         """A SQLite file, or the URL of Valkey or Redis."""
         self._location = location
         self._lanes: dict[str, BaseStorage] = {}
-        self.error: str | None = None
-        """Why the latest call failed."""
+        self._error: str | None = None
         if isinstance(location, str):
             try:
                 self._lane("check")
@@ -35,7 +34,7 @@ class Queue:
             storage = self._lane(lane)
             if not storage.queue_size():
                 storage.enqueue(b"wake")
-            self.error = None
+            self._error = None
         except Exception as error:
             self._failed(error)
 
@@ -45,21 +44,30 @@ class Queue:
             storage = self._lane(lane)
             for _ in range(round(seconds / _POLL_SECONDS)):
                 woken = storage.dequeue()
-                self.error = None
+                self._error = None
                 if woken or stop.wait(_POLL_SECONDS):
                     return
         except Exception as error:
             self._failed(error)
             stop.wait(seconds)
 
+    def trouble(self) -> str | None:
+        """Why the queue cannot be reached, if it cannot."""
+        try:
+            self._lane("check").queue_size()
+            self._error = None
+        except Exception as error:
+            self._failed(error)
+        return self._error
+
     def close(self) -> None:
-        for storage in self._lanes.values():
+        for storage in list(self._lanes.values()):
             storage.close()
 
     def _failed(self, error: Exception) -> None:
-        if not self.error:
+        if not self._error:
             log.warning("The queue is unavailable, so jobs start a little later: %s", error)
-        self.error = str(error)
+        self._error = str(error)
 
     def _lane(self, lane: str) -> BaseStorage:
         if lane not in self._lanes:

@@ -1,0 +1,171 @@
+"""Two replicas and a worker, each with a folder of its own, on real PostgreSQL and Redis."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+from click.testing import CliRunner
+
+from recommender.cli import main
+from tests.conftest import Process, eventually
+from tests.requests import Annotator, marked
+from tests.servers.support import free_port, require, running
+from tests.service.support import ADA, ALICE, BABBAGE, BOB, best_of, models, taught, teach
+
+pytestmark = pytest.mark.servers
+
+
+@pytest.fixture(scope="module")
+def postgresql(tmp_path_factory):
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    require(found, "PostgreSQL")
+    # It refuses to run as root, and another user cannot enter pytest's folders.
+    user = "postgres" if os.geteuid() == 0 else None
+    port, log = free_port(), tmp_path_factory.mktemp("postgresql") / "log"
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        create = [found[-1], "-D", folder, "-U", "test", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        subprocess.run(create, user=user, cwd=folder, check=True, capture_output=True)
+        serve = [found[-1].with_name("postgres"), "-D", folder, "-k", folder, "-p", str(port)]
+        with running([*serve, "-h", "127.0.0.1"], port, log, user=user, cwd=folder):
+            eventually(lambda: "ready to accept" in log.read_text())
+            yield f"postgresql://test@127.0.0.1:{port}"
+
+
+@pytest.fixture
+def database_url(postgresql):
+    with psycopg.connect(f"{postgresql}/postgres", autocommit=True) as connection:
+        connection.execute("CREATE DATABASE linkwright")
+        yield f"{postgresql}/linkwright"
+        connection.execute("DROP DATABASE linkwright WITH (FORCE)")
+
+
+@contextmanager
+def queue(port, folder):
+    program = shutil.which("valkey-server") or shutil.which("redis-server")
+    require(program, "Valkey or Redis")
+    command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with running(command, port, folder / "queue.log", cwd=folder):
+        yield
+
+
+def train(server, annotator, iri, wait=False):
+    body = annotator.train_body([marked(f"A letter from [Zorblatt Quix|{iri}] came.")])
+    assert server.call(f"/linker/train?wait={wait}", body)[0] == 204
+
+
+def link(server, annotator):
+    body = annotator.predict_body(marked("We wrote to [Zorblatt Quix] twice."))
+    status, reply = server.call("/linker/predict", body)
+    assert status == 200, reply
+    return best_of(annotator.suggestions(reply)).get("Zorblatt Quix")
+
+
+def test_two_replicas_and_a_worker(database_url, start_server, people_kb, tmp_path):
+    port = free_port()
+
+    def machine(name):
+        return {
+            "LINKWRIGHT_DATA_DIR": str(tmp_path / name),
+            "LINKWRIGHT_KB": str(people_kb),
+            "LINKWRIGHT_DATABASE_URL": database_url,
+            "LINKWRIGHT_QUEUE_URL": f"redis://127.0.0.1:{port}/0",
+            "LINKWRIGHT_WORKER": "false",
+        }
+
+    def states():
+        return {model["state"] for model in other.json("/status")["models"]}
+
+    with ExitStack() as workers:
+
+        def start_worker():
+            worker = Process(["worker"], tmp_path / "worker.log", machine("worker"))
+            workers.callback(worker.kill)
+            return worker
+
+        with queue(port, tmp_path):
+            # Started together, so that they also race to create the tables.
+            with ThreadPoolExecutor() as pool:
+                one, other = pool.map(lambda name: start_server(env=machine(name)), "ab")
+            train(one, ALICE, ADA)
+            assert (link(other, ALICE), link(other, BOB)) == (ADA, None)
+            train(other, ALICE, BABBAGE)
+            assert link(one, ALICE) == BABBAGE
+            assert states() == {"waiting"}
+
+            worker = start_worker()
+            eventually(lambda: states() == {"fitting"})
+            worker.process.send_signal(signal.SIGKILL)
+            assert one.json("/status")["models"][0]["last_fit"] is None
+            start_worker()
+            eventually(lambda: states() == {"fitted"})
+
+            people_kb.write_text(people_kb.read_text() + ':new rdfs:label "De Morgan" .')
+            assert one.call("/knowledge-bases/people/refresh?wait=true", b"")[0] == 200
+            assert other.json("/status")["knowledge_bases"][0]["entities"] == 6
+
+        # Without the queue, work only starts a little later.
+        train(one, BOB, ADA, wait=True)
+        assert (states(), link(other, BOB)) == ({"fitted"}, ADA)
+        assert one.json("/health") == {"status": "degraded"}
+        with queue(port, tmp_path):
+            eventually(lambda: one.json("/health") == {"status": "ok"})
+
+
+def test_simultaneous_trains_of_one_user_leave_one_whole_snapshot(database_url, make_client):
+    def edit(iri):
+        client = make_client(database_url=database_url)
+        for _ in range(10):
+            teach(client, user, iri)
+            assert taught(client, user) in {ADA, BABBAGE}
+        return client
+
+    user = Annotator("nul\x00 🦊")
+    with ThreadPoolExecutor() as pool:
+        client, _ = pool.map(edit, [ADA, BABBAGE])
+    assert [(m["user"], m["documents"]) for m in models(client)] == [(user.user, 1)]
+    assert client.delete("/data?project=0").json == {"deleted": 1}
+    assert taught(client, user) is None
+
+
+def test_a_backup_moves_between_sqlite_and_postgresql(database_url, make_client, tmp_path):
+    def run(verb, folder, **env):
+        arguments = [verb, str(tmp_path / "backup"), "--data-dir", str(tmp_path / folder)]
+        result = CliRunner().invoke(main, arguments, env=env, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+
+    teach(make_client(run_worker=True), ALICE, wait=True)
+    run("backup", "data")
+    shared = make_client(database_url=database_url)
+    run("restore", "data", LINKWRIGHT_DATABASE_URL=database_url)
+    assert (taught(shared, ALICE), models(shared)[0]["state"]) == (ADA, "fitted")
+
+    teach(shared, BOB, BABBAGE)
+    run("backup", "data", LINKWRIGHT_DATABASE_URL=database_url)
+    run("restore", "laptop")
+    assert taught(make_client(data_dir=tmp_path / "laptop"), BOB) == BABBAGE
+
+
+def test_a_lost_database_is_a_503_until_it_returns(postgresql, database_url, make_client):
+    client = make_client(database_url=database_url.replace("test@", "test:hunter2@"))
+    teach(client, ALICE)
+    with psycopg.connect(f"{postgresql}/postgres", autocommit=True) as connection:
+        connection.execute("ALTER DATABASE linkwright ALLOW_CONNECTIONS false")
+        connection.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+            " WHERE datname = 'linkwright'"
+        )
+        assert client.get("/health").status_code == 503
+        refusal = client.post("/linker/train", data=ALICE.train_body([marked("[Ada]")]))
+        assert refusal.status_code == 503
+        assert "hunter2" not in refusal.text
+        connection.execute("ALTER DATABASE linkwright ALLOW_CONNECTIONS true")
+    assert taught(client, ALICE) == ADA
