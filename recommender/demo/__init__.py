@@ -1,0 +1,1 @@
+"""A small example to serve: invented letters about real scholars, and two graphs of them."""
