@@ -1,0 +1,246 @@
+"""Linkwright from Python: the pipeline of the HTTP service, without a server.
+
+>>> linkwright = Linkwright("people.ttl")
+>>> linkwright.train(linkwright.read("project.zip"))
+>>> linkwright.link("Ada Lovelace wrote to Babbage.")
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from kb.search import KnowledgeBase
+from recommender.documents import Annotation, Candidate, Document, Mention
+from recommender.errors import InvalidInput, LinkwrightError
+from recommender.evaluation import simulation
+from recommender.evaluation.comparison import Report, compare
+from recommender.evaluation.corpus import Corpus, Round, cross_validation, gold_links
+from recommender.evaluation.methods import parse_methods, parse_rankers
+from recommender.evaluation.simulation import Curve
+from recommender.linking.linker import Linker
+from recommender.linking.memory import Memory
+from recommender.linking.method import Method, Offer
+from recommender.linking.model import Model
+from recommender.services.corpus import read_corpus
+from recommender.services.folders import open_catalog, open_embeddings
+from recommender.services.predicting import find_teacher
+from recommender.services.recommenders import Engine
+from recommender.services.service import Service
+from recommender.services.training import check_length
+from recommender.settings import Settings, load_settings
+
+__all__ = [
+    "Annotation",
+    "Candidate",
+    "Corpus",
+    "Document",
+    "Linkwright",
+    "LinkwrightError",
+    "Mention",
+]
+
+Documents = Corpus | Iterable[Document]
+
+
+class Linkwright:
+    def __init__(
+        self,
+        *kb: str | Path,
+        recommender: str | None = None,
+        progress: bool = False,
+        settings: Settings | None = None,
+        **options: Any,
+    ) -> None:
+        """`kb` are files or endpoints, and `options` are settings such as `config` or `data_dir`.
+
+        Of the configured recommenders, the first is used unless another is named.
+        """
+        self.settings = settings or load_settings(kb=kb, **options)
+        self.recommender = recommender or next(iter(self.settings.recommenders))
+        if self.recommender not in self.settings.recommenders:
+            known = ", ".join(self.settings.recommenders)
+            raise InvalidInput(f"There is no recommender '{recommender}'. Choose from {known}.")
+        self._chosen = self.settings.recommenders[self.recommender]
+        self.offer = self._chosen.offer
+        self._progress = progress
+        self.kb_names = tuple(self._chosen.knowledge_bases or ())
+        self.catalog = open_catalog(self.settings)
+        self.embeddings = open_embeddings(self.settings) if self.kb_names else None
+        self._engine = Engine(self._chosen, self.catalog, self.embeddings)
+        self._indexed = False
+        self.taught = Corpus(())
+        """What was last learnt from."""
+        self._memory, self._model = Memory(), Model()
+
+    def read(
+        self,
+        *paths: str | Path,
+        layer: str | None = None,
+        feature: str | None = None,
+        user: str | None = None,
+    ) -> Corpus:
+        """Annotated documents from project exports, XMI files, NIF files, and folders of these."""
+        files = list(map(Path, paths))
+        return read_corpus(files, layer, feature, user, bool(self.kb_names), self._progress)
+
+    def train(self, documents: Documents) -> None:
+        """Learns from these documents, in place of any earlier ones."""
+        corpus = self._checked(documents)
+        self._model = self._linker().fit(corpus.documents)
+        self.taught, self._memory = corpus, Memory(corpus.documents)
+
+    def load(
+        self,
+        project: int | None = None,
+        user: str | None = None,
+        layer: str | None = None,
+        feature: str | None = None,
+    ) -> None:
+        """Takes over what the service has learnt. Give enough to tell one model from the rest."""
+        with closing(Service(self.settings)) as service:
+            recommender = service.recommender(self.recommender)
+            teacher = find_teacher(service, recommender, project, user, layer, feature)
+            if teacher is None:
+                raise InvalidInput("Name the project or the user whose model is to be loaded.")
+            learnt = service.learnt.current(teacher)
+        corpus = Corpus(learnt.corpus.documents, layer=teacher.layer, feature=teacher.feature)
+        if learnt.checksum is None:  # the service has not fitted it yet
+            self.train(corpus)
+        else:
+            self.taught, self._memory, self._model = corpus, learnt.corpus.memory, learnt.model
+
+    def link(
+        self,
+        document: str | Document,
+        candidates: int | None = None,
+        min_score: float | None = None,
+    ) -> list[Mention]:
+        """New mentions, and candidates for the spans of a Document that have no link yet."""
+        offer = Offer(
+            self.offer.candidates if candidates is None else candidates,
+            self.offer.min_score if min_score is None else min_score,
+        )
+        document = Document(document) if isinstance(document, str) else document
+        check_length(document, self.settings.limits)
+        return self._linker().suggest(document, self._memory, self._model, self.taught.rules, offer)
+
+    def evaluate(
+        self,
+        documents: Documents,
+        methods: Sequence[str] = ("default",),
+        folds: int = 10,
+        train: Documents | None = None,
+        errors: int = 10,
+    ) -> Report:
+        """Cross-validates, or scores after learning from `train`, which may be empty."""
+        chosen = self.methods(methods)
+        corpus = self._checked(documents)
+        scored = corpus.scorable()
+        labels = [labels for document in scored for labels in gold_links(document).values()]
+        if not any(labels):
+            raise InvalidInput("The documents have no links to score against.")
+        notes = [*self.warnings(corpus), *_scoring_notes(corpus)]
+        if train is None:
+            rounds = cross_validation(scored, folds)
+            protocol = f"Cross-validation in {len(rounds)} folds"
+            if len({document.text for document in scored}) == 1:
+                notes.append("The one text was cut into parts. Other texts will be harder.")
+        else:
+            learnt = self._checked(train).documents
+            rounds = [Round(learnt, scored)]
+            protocol = f"Trained on {len(learnt):,} other documents" if learnt else "No training"
+            if both := {d.text for d in learnt} & {d.text for d in corpus.documents}:
+                notes.append(f"Texts that are both learnt and scored: {len(both):,}.")
+        linkers = self._linkers(chosen)
+        results = compare(linkers, rounds, corpus.rules, self.offer, errors, self._progress)
+        return Report(protocol, len(scored), len(labels), sum(map(bool, labels)), notes, results)
+
+    def simulate(
+        self,
+        documents: Documents,
+        rankers: Sequence[str] = ("auto",),
+        batch: int | None = None,
+        links: int | None = None,
+        shown: int = simulation.SHOWN,
+    ) -> dict[str, Curve]:
+        """Replays the annotation of the documents, and returns each ranker's learning curve."""
+        chosen = parse_rankers(rankers)
+        if not self.kb_names:
+            raise InvalidInput("A simulation needs a knowledge base. Name one with --kb.")
+        replayed = self._checked(documents).documents
+        linkers = self._linkers(chosen)
+        return simulation.simulate(linkers, replayed, batch, links, shown, self._progress)
+
+    def methods(self, names: Sequence[str]) -> dict[str, Method]:
+        """The detector and ranker that each name stands for."""
+        return parse_methods(names, self._chosen.method, bool(self.kb_names))
+
+    def warnings(self, corpus: Corpus) -> list[str]:
+        """Why these documents may be linked worse than they could be."""
+        if (kb := self.knowledge_base()) is None:
+            return ["There is no knowledge base, so only annotated strings are suggested."]
+        notes = []
+        used = _labels(corpus)
+        self.catalog.resolve(self.kb_names, used)
+        known = (self.knowledge_base() or kb).entities(used)
+        if missing := [label for label in used if label not in known]:
+            notes.append(
+                f"The knowledge base lacks {len(missing):,} of the {len(used):,} entities that are"
+                f" linked to, such as {missing[0]!r}."
+            )
+        if self.embeddings and not self.embeddings.load():
+            notes.append("The embedding model could not be loaded, and is not used.")
+        return notes
+
+    def knowledge_base(self) -> KnowledgeBase | None:
+        """Indexed and encoded on first use, unless the data folder holds that work already."""
+        if not self._indexed:
+            for name in self.kb_names:
+                self.catalog.build(name)
+            self._indexed = True
+        kb = self._engine.knowledge_base()
+        if kb is not None and self.embeddings and self.embeddings.load():
+            self.embeddings.encode_knowledge_base(kb)
+        return kb
+
+    def _linker(self) -> Linker:
+        self.knowledge_base()
+        return self._engine.linker()
+
+    def _linkers(self, methods: dict[str, Method]) -> dict[str, Linker]:
+        """Each has caches of its own, so that none is timed on the work of another."""
+        kb = self.knowledge_base()
+        return {name: Linker(kb, method, self.embeddings) for name, method in methods.items()}
+
+    def _checked(self, documents: Documents) -> Corpus:
+        corpus = documents if isinstance(documents, Corpus) else Corpus(list(documents))
+        for document in corpus.documents:
+            check_length(document, self.settings.limits)
+            for begin, end, labels in document.annotations:
+                if not 0 <= begin <= end <= len(document.text) or isinstance(labels, str):
+                    raise InvalidInput(
+                        f"The annotation at {begin} to {end} must lie inside its text and have a"
+                        " tuple of labels."
+                    )
+        if self.knowledge_base() is not None:
+            self.catalog.resolve(self.kb_names, _labels(corpus))
+        return corpus
+
+
+def _scoring_notes(corpus: Corpus) -> list[str]:
+    notes = []
+    if corpus.unfinished:
+        notes.append(
+            "Documents not marked as finished, and so scored only up to their last"
+            f" annotation: {len(corpus.unfinished):,}."
+        )
+    if empty := sum(not document.annotations for document in corpus.scorable()):
+        notes.append(
+            f"Documents without annotations, where every suggestion counts as wrong: {empty:,}."
+        )
+    return notes
+
+
+def _labels(corpus: Corpus) -> list[str]:
+    return sorted({label for d in corpus.documents for a in d.annotations for label in a.labels})
