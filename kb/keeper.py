@@ -119,9 +119,8 @@ class Keeper(ABC):
     ) -> tuple[str, int]:
         """The new index's name and size. An empty source is an error, and the old index stays."""
         if not (members := collector.members()):
-            raise KnowledgeBaseError(
-                f"{self.settings.location} holds no entities. {collector.why_empty()} {contents()}"
-            )
+            found = f"{collector.why_empty()} {contents()}".strip()
+            raise KnowledgeBaseError(f"{self.settings.location} holds no entities. {found}")
         progress(f"indexing {len(members):,} entities")
         files = {LINKS: encode_links(collector.links(members)), **files}
         entities = collector.entities(members)

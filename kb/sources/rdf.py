@@ -16,12 +16,15 @@ def read_rdf(
 ) -> Iterator[Statement]:
     """Blank nodes are left out, once the labels and restrictions that they hold are unwrapped."""
     wanted = {NamedNode(graph) for graph in graphs}
+    seen: set[object] = set()
     wrappers: list[tuple[str, str, str]] = []
     parts: dict[tuple[str, str], tuple[str, str | None]] = {}
     # Lenient, because published data is full of IRIs that a strict parser refuses.
     for quad in parse(stream, syntax, base_iri=base_iri, lenient=True):
-        if wanted and quad.graph_name not in wanted:
-            continue
+        if wanted:
+            seen.add(quad.graph_name)
+            if quad.graph_name not in wanted:
+                continue
         subject, predicate, term = quad.subject, quad.predicate.value, quad.object
         if isinstance(term, Literal):
             language: str | None = term.language or ""
@@ -41,6 +44,9 @@ def read_rdf(
         elif isinstance(subject, NamedNode | BlankNode):
             parts[subject.value, predicate] = term.value, language
 
+    if wanted and not wanted & seen:
+        others = sorted(str(graph) for graph in seen if isinstance(graph, NamedNode))
+        raise ValueError(f"it has none of the graphs. It has: {', '.join(others[:10]) or 'none'}")
     for iri, predicate, node in wrappers:
         if predicate in PLAIN_LABELS and (node, LITERAL_FORM) in parts:
             yield iri, PLAIN_LABELS[predicate], *parts[node, LITERAL_FORM]

@@ -10,6 +10,7 @@ from lxml import etree
 from kb.vocabulary import PREFIXES
 
 _RDF_ROOT = f"{{{PREFIXES['rdf']}}}RDF"
+_XML_PREFIX = {"xml": "http://www.w3.org/XML/1998/namespace"}
 _OWL_XML_ROOT = f"{{{PREFIXES['owl']}}}Ontology"
 
 
@@ -19,14 +20,13 @@ def copy_checked(source: IO[bytes], target: IO[bytes]) -> None:
     _, root = next(elements)
     if root.tag == _OWL_XML_ROOT:
         raise SyntaxError("it is OWL/XML; save it as RDF/XML or Turtle")
-    streams = root.tag == _RDF_ROOT
     with etree.xmlfile(target, encoding="utf-8") as output:
-        if not streams:
+        if root.tag != _RDF_ROOT:
             for _ in elements:
                 pass
             output.write(root)
             return
-        with output.element(root.tag, root.attrib, nsmap=root.nsmap):
+        with output.element(root.tag, root.attrib, nsmap=root.nsmap | _XML_PREFIX):
             for event, element in elements:
                 if event == "end" and element.getparent() is root:
                     output.write(element, with_tail=False)

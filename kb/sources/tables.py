@@ -49,20 +49,10 @@ class _Header:
 
 def read_separated(text: str, base_iri: str | None) -> Iterator[Statement]:
     """The separator is the one that gives a header."""
-
-    def rows(separator: str) -> Iterator[list[str]]:
-        lines = io.StringIO(text, newline="")
-        # Tab-separated files are mostly written without quoting, and so may hold stray quotes.
-        strict = separator != "\t"
-        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
     for separator in ",;\t|":
-        try:
-            top = list(islice(rows(separator), ROWS_ABOVE_HEADER))
-        except csv.Error:
-            top = [line.split(separator) for line in text[:65536].splitlines()]
-        if any(map(_header, top[:ROWS_ABOVE_HEADER])):
-            return _statements(rows(separator), base_iri, "", separated=True)
+        top = csv.reader(_lines(text[:65536]), delimiter=separator, skipinitialspace=True)
+        if any(map(_header, islice(top, ROWS_ABOVE_HEADER))):
+            return _statements(_split(text, separator), base_iri, "", separated=True)
     raise ValueError(_no_header(text.strip().partition("\n")[0][:200].strip()))
 
 
@@ -85,6 +75,21 @@ def read_workbook(path: Path, sheet: str | None, base_iri: str | None) -> Iterat
                 yield from _statements(map(_texts, page.values), base_iri, f" of {page.title}")
     if not found:
         raise ValueError(_no_header("; ".join(seen)) + (f"; part is {sheet!r}" if sheet else ""))
+
+
+def _lines(text: str) -> io.StringIO:
+    return io.StringIO(text, newline="")
+
+
+def _split(text: str, separator: str) -> Iterable[list[str]]:
+    rows = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=True)
+    if separator != "\t":
+        return rows
+    try:
+        return list(rows)
+    except csv.Error:
+        # Spreadsheets quote tab-separated cells, but most other programs do not.
+        return csv.reader(_lines(text), delimiter=separator, quoting=csv.QUOTE_NONE)
 
 
 def _no_header(found: str) -> str:
@@ -142,8 +147,7 @@ def _statements(
             identifier = cells[header.id_column]
             if identifier and cells != header.cells:
                 yield from _row(_iri(identifier, base_iri), cells, header, base_iri)
-            # A lone first cell is a heading or a note.
-            elif not identifier and any(cells[1:]) and (name := _name(cells, header)):
+            elif not identifier and (name := _name(cells, header)):
                 raise ValueError(f"row {number}{where} has no id for {name!r}")
     except csv.Error as error:
         raise ValueError(f"row {number + 1} has a stray or unclosed quote ({error})") from error

@@ -1,0 +1,131 @@
+"""Local stand-ins for remote sources, on Oxigraph's SPARQL engine, whose faults a test chooses."""
+
+import json
+import re
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs
+
+from pyoxigraph import NamedNode, QueryResultsFormat, RdfFormat, Store
+
+from kb.vocabulary import ALIAS, LABEL
+
+JSON = {"Content-Type": "application/sparql-results+json"}
+
+
+class Endpoint:
+    """`fault(query)` may return a reply (status, headers, body) to send instead."""
+
+    path = "/sparql"
+
+    def __init__(self, row_cap=None, tls=None):
+        self.store = Store()
+        self.row_cap = row_cap
+        self.fault = lambda query: None
+        self.queries = []
+        self.authorizations = []
+        self.closing = threading.Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.endpoint = self
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.host = f"127.0.0.1:{self._server.server_port}"
+        self.source = f"{'https' if tls else 'http'}://{self.host}{self.path}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def load(self, turtle, graph=None):
+        self.store.load(turtle, RdfFormat.TURTLE, to_graph=graph and NamedNode(graph))
+
+    def hang(self, query):
+        self.closing.wait()
+        return 503, {}, b""
+
+    def reply(self, path, headers, body):
+        query = parse_qs(body.decode())["query"][0]
+        self.queries.append(query)
+        return self.fault(query) or self.answer(query)
+
+    def answer(self, query):
+        results = json.loads(self.store.query(query).serialize(format=QueryResultsFormat.JSON))
+        results["results"]["bindings"] = results["results"]["bindings"][: self.row_cap]
+        return 200, JSON, json.dumps(results).encode()
+
+
+class Inception(Endpoint):
+    """The knowledge base routes of INCEpTION's remote API."""
+
+    path = "/inception/api/aero/v1/projects/7"
+
+    def reply(self, path, headers, body):
+        if path == f"{self.path}/kbs":
+            listing = {"messages": [], "body": [{"id": "pid-7-people", "name": "People"}]}
+            return 200, {"Content-Type": "application/json"}, json.dumps(listing).encode()
+        if path != f"{self.path}/kbs/pid-7-people/sparql":
+            return 404, {}, b""
+        kind = "application/sparql-results+xml"
+        if kind not in headers["Accept"]:
+            return 406, {}, b""
+        results = self.store.query(body.decode()).serialize(format=QueryResultsFormat.XML)
+        return 200, {"Content-Type": kind}, results
+
+
+class Wikidata(Endpoint):
+    """The query service's MWAPI entity search, after its user manual: it matches the start of a
+    label or alias, needs a user agent, and has no named graphs."""
+
+    _SERVICE = re.compile(
+        r'SERVICE wikibase:mwapi \{ bd:serviceParam wikibase:api "EntitySearch";'
+        r' wikibase:endpoint "www.wikidata.org"; wikibase:limit "once";'
+        r' mwapi:search ("(?:[^"\\]|\\.)+"); mwapi:language "([a-z-]+)"; mwapi:limit "(\d+)" \.'
+        r" (\?\w+) wikibase:apiOutputItem mwapi:item \}"
+    )
+
+    def reply(self, path, headers, body):
+        if headers["User-Agent"].startswith("Python-urllib"):
+            return 403, {}, b""
+        return super().reply(path, headers, body)
+
+    def answer(self, query):
+        if "GRAPH" in query:
+            return 400, {}, b"Use of GRAPH construct in query body is not supported in triples mode"
+        return super().answer(self._SERVICE.sub(self._search, query))
+
+    @staticmethod
+    def _search(call):
+        text, language, limit, item = call.groups()
+        return (
+            f"SELECT DISTINCT {item} {{ {item} <{LABEL}>|<{ALIAS}>"
+            f' ?name FILTER(LANG(?name) IN ("{language}", "mul")'
+            f" && STRSTARTS(LCASE(STR(?name)), LCASE({text}))) }} LIMIT {limit}"
+        )
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        endpoint = self.server.endpoint
+        endpoint.authorizations.append(self.headers["Authorization"])
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        try:
+            status, headers, content = endpoint.reply(self.path, self.headers, body)
+        except SyntaxError as error:
+            status, headers, content = 400, {}, str(error).encode()
+        with suppress(OSError):
+            self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(content)
+
+    do_GET = do_POST
+
+    def log_message(self, *_):
+        pass
