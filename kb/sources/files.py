@@ -8,6 +8,7 @@ import re
 import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO, cast
@@ -50,7 +51,7 @@ _STATEMENTS_PER_REPORT = 500_000
 
 def read_file(settings: KnowledgeBaseSettings, progress: Callable[[str], None]) -> Collector:
     path = Path(settings.source)
-    try:
+    with _explained(path):
         export = open_project_export(path, settings.part) if _suffix(path) == ".zip" else None
         schema = Schema(settings, export.mapping if export else None)
 
@@ -61,6 +62,18 @@ def read_file(settings: KnowledgeBaseSettings, progress: Callable[[str], None]) 
         collector = collect()
         # A property may be declared to be a kind of label after it was used, and passed over.
         return collect() if schema.inherit(collector.subproperties) else collector
+
+
+def read_statements(path: Path) -> Iterator[Statement]:
+    """Every statement of a file other than a project export, whether or not it names anything."""
+    with _explained(path):
+        yield from _statements(path, KnowledgeBaseSettings(source=str(path)))
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except UnicodeDecodeError as error:
         raise KnowledgeBaseError(
             f'{path} is not in UTF-8; save it again as such (in Excel: "CSV UTF-8", or xlsx)'
