@@ -1,1 +1,1 @@
-"""Aligning two graphs, and choosing the nodes to label next."""
+"""Aligning two knowledge graphs: aligners, and strategies that choose what to label next."""

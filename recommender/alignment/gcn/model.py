@@ -1,0 +1,62 @@
+"""Free embeddings, dropout, and two graph convolutions without weights."""
+
+import warnings
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from recommender.alignment.adjacency import adjacency
+from recommender.alignment.graphs import Graphs
+
+DIMENSIONS = 200
+# Embeddings are normalised before use, so their first size only sets how far a step turns them.
+_FIRST_SPREAD = 3.0
+
+
+class _Convolve(torch.autograd.Function):
+    """The matrix is symmetric, which autograd cannot know: it would transpose it at every step."""
+
+    @staticmethod
+    def forward(context, vectors, matrix):  # type: ignore[no-untyped-def]
+        context.matrix = matrix
+        return matrix @ (matrix @ vectors)
+
+    @staticmethod
+    def backward(context, gradient):  # type: ignore[no-untyped-def]
+        return context.matrix @ (context.matrix @ gradient), None
+
+
+class Model:
+    """Both graphs in one matrix, the left nodes first."""
+
+    def __init__(self, graphs: Graphs) -> None:
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.random = torch.Generator(self.device).manual_seed(0)
+        shape = sum(map(len, graphs)), DIMENSIONS
+        start = torch.randn(shape, generator=self.random, device=self.device)
+        self.embeddings = (_FIRST_SPREAD * start).requires_grad_()
+        # Row b holds the bits of the byte b, doubled: dropout 0.5 for eight numbers at one draw.
+        bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
+        self._masks = torch.tensor(2.0 * bits, dtype=torch.float32, device=self.device)
+        self.connect(graphs)
+
+    def connect(self, graphs: Graphs) -> None:
+        links = adjacency(graphs) + sparse.eye_array(len(self.embeddings), dtype=np.float32)
+        scale = sparse.diags_array(links.sum(axis=1) ** -0.5)
+        matrix = (scale @ links @ scale).tocsr().sorted_indices()
+        parts = matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data
+        with warnings.catch_warnings(action="ignore"):  # That sparse tensors are in beta.
+            self._matrix = torch.sparse_csr_tensor(
+                *map(torch.from_numpy, parts), matrix.shape, device=self.device
+            )
+
+    def vectors(self, dropout: torch.Generator | None = None) -> torch.Tensor:
+        lengths = torch.linalg.vector_norm(self.embeddings, dim=1, keepdim=True)
+        inputs = self.embeddings * lengths.reciprocal()
+        if dropout:
+            draws = torch.randint(
+                256, (inputs.numel() // 8,), generator=dropout, device=self.device
+            )
+            inputs = inputs * self._masks.index_select(0, draws).view_as(inputs)
+        return _Convolve.apply(inputs, self._matrix)

@@ -1,0 +1,1 @@
+"""The default aligner: spread matches along edges whose relations agree, and self-train."""

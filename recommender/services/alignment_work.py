@@ -1,0 +1,122 @@
+"""The worker's part of alignment: refits, and the requests that web processes hand over."""
+
+import logging
+import time
+from typing import Any
+
+import msgspec
+
+from kb.errors import LinkwrightError
+from recommender.alignment.task import Progress, Task
+from recommender.errors import Conflict, NotFound, Unavailable
+from recommender.services import alignment_files
+from recommender.services.alignment_orders import INFERRED_FROM, CreateWithFiles, Import, Rank
+from recommender.services.alignment_requests import ORDERS, Order
+from recommender.services.alignments import LANES, REFIT, Recent, State, read_state
+from recommender.services.service import Service
+from recommender.storage import alignment_requests as requests
+from recommender.storage import alignment_turns as turns
+from recommender.storage import alignments as store
+from recommender.storage.jobs import Job
+
+_QUEUE_LENGTH = 300
+_REPORT_SECONDS = 2.0
+_recent_tasks = Recent(3)
+
+log = logging.getLogger(__name__)
+
+
+def handle(service: Service, job: Job) -> None:
+    if job.key.startswith(REFIT):
+        _refit(service, job.key.removeprefix(REFIT))
+        return
+    with service.database.read() as connection:
+        found = [each for each in requests.find(connection, id=job.key) if each.ended is None]
+        if not found:
+            return
+        request = found[0]
+        body = requests.read_body(connection, request)
+    order = msgspec.msgpack.decode(body, type=ORDERS[request.kind])
+    outcome: dict[str, Any]
+    try:
+        outcome = {"result": msgspec.json.encode(_answer(service, job, request.task, order))}
+    except LinkwrightError as error:
+        outcome = {"refusal": type(error).__name__, "detail": str(error)}
+    except Exception as error:
+        # Its sender is told and may ask again, so it is not retried.
+        log.exception("An alignment request failed")
+        detail = f"The worker failed ({type(error).__name__}). Its log has the details."
+        outcome = {"refusal": Unavailable.__name__, "detail": detail}
+    with service.database.write() as connection:
+        if service.jobs.holds(connection, job):
+            requests.end(connection, request, **outcome)
+
+
+HANDLERS = dict.fromkeys(LANES, handle)
+
+
+def _answer(service: Service, job: Job, name: str, order: Order) -> Any:
+    if isinstance(order, CreateWithFiles):
+        answer = alignment_files.create(service, job, name, order)
+        _task(read_state(service, name)).prepare()
+        return answer
+    state = read_state(service, name)
+    if isinstance(order, Import):
+        return alignment_files.import_labels(service, state, order)
+    if isinstance(order, Rank):
+        pool: Any = order.pool
+        report = _reporter(service, state)
+        ranked = _task(state).rank(
+            state.labels, order.strategy, order.limit, order.seed, pool, report
+        )
+        return {"nodes": [each._asdict() for each in ranked]}
+    _publish_fit(service, state)
+    # The web process writes the answer from the stored fit.
+    return order
+
+
+def _refit(service: Service, name: str) -> None:
+    try:
+        state = read_state(service, name)
+        _publish_fit(service, state)
+        queue = _task(state).rank(
+            state.labels, "auto", _QUEUE_LENGTH, progress=_reporter(service, state)
+        )
+    except (NotFound, Conflict):
+        return  # It was deleted, or replaced by a task that has its own refit.
+    with service.database.write() as connection:
+        if store.set_progress(connection, state.task, None):
+            turns.put_queue(connection, name, queue)
+
+
+def _publish_fit(service: Service, state: State) -> None:
+    with service.database.read() as connection:
+        if state.is_fitted(connection):
+            return
+    matching = _task(state).fit(state.labels, _reporter(service, state))
+    inferred, content = len(matching.inferred(INFERRED_FROM).scores), matching.to_bytes()
+    with service.database.write() as connection:
+        store.put_fit(connection, state.task, inferred, content)
+
+
+def _task(state: State) -> Task:
+    record = state.task
+    return _recent_tasks.get(
+        record.revision, lambda: Task(state.graphs, record.aligner, record.remove_exclusives)
+    )
+
+
+def _reporter(service: Service, state: State) -> Progress:
+    """Also stops the work once its task is gone."""
+    reported = time.monotonic()
+
+    def report(progress: str) -> None:
+        nonlocal reported
+        if time.monotonic() - reported < _REPORT_SECONDS:
+            return
+        reported = time.monotonic()
+        with service.database.write() as connection:
+            if not store.set_progress(connection, state.task, progress):
+                raise Conflict(f"The task '{state.task.name}' was deleted or replaced meanwhile.")
+
+    return report

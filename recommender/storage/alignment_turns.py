@@ -1,0 +1,78 @@
+"""Whose turn it is at which node: the queue from the latest ranking, leases and skips."""
+
+import time
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    Double,
+    Integer,
+    LargeBinary,
+    Table,
+    delete,
+    insert,
+    select,
+)
+
+from recommender.alignment.task import Ranked
+from recommender.storage.alignments import task_column
+from recommender.storage.tables import AnyText, metadata
+
+LEASE_SECONDS = 300
+SKIP_SECONDS = 24 * 3600
+
+_queues = Table(
+    "alignment_queues", metadata, task_column(), Column("content", LargeBinary, nullable=False)
+)
+_turns = Table(
+    "alignment_turns",
+    metadata,
+    task_column(),
+    Column("annotator", AnyText, primary_key=True),
+    Column("side", Integer, primary_key=True),
+    Column("node", Integer, primary_key=True),
+    Column("skipped", Boolean, nullable=False),
+    Column("until", Double, nullable=False),
+)
+
+
+class Turn(NamedTuple):
+    annotator: str
+    side: int
+    node: int
+    skipped: bool = False
+
+
+def put_queue(connection: Connection, task: str, ranked: list[Ranked]) -> None:
+    connection.execute(delete(_queues).filter_by(task=task))
+    connection.execute(insert(_queues).values(task=task, content=msgspec.msgpack.encode(ranked)))
+
+
+def read_queue(connection: Connection, task: str) -> list[Ranked]:
+    content = connection.scalar(select(_queues.c.content).where(_queues.c.task == task))
+    return msgspec.msgpack.decode(content, type=list[Ranked]) if content else []
+
+
+def read_turns(connection: Connection, task: str) -> list[Turn]:
+    current = (_turns.c.task == task) & (_turns.c.until > time.time())
+    rows = connection.execute(select(*(_turns.c[name] for name in Turn._fields)).where(current))
+    return [Turn(*row) for row in rows]
+
+
+def put_turn(connection: Connection, task: str, turn: Turn) -> None:
+    """Ends the annotator's lease, since each holds one at a time."""
+    now, columns = time.time(), _turns.c
+    same_node = (columns.side == turn.side) & (columns.node == turn.node)
+    replaced = (columns.annotator == turn.annotator) & (same_node | ~columns.skipped)
+    connection.execute(
+        delete(_turns).where(columns.task == task, replaced | (columns.until <= now))
+    )
+    until = now + (SKIP_SECONDS if turn.skipped else LEASE_SECONDS)
+    connection.execute(insert(_turns).values(task=task, until=until, **turn._asdict()))
+
+
+def forget_skips(connection: Connection, task: str, annotator: str) -> None:
+    connection.execute(delete(_turns).filter_by(task=task, annotator=annotator, skipped=True))
