@@ -99,6 +99,8 @@ class RecommenderSettings(_Section):
     min_score: float = Field(Offer.min_score, ge=0, le=1)
     sharing: Literal["none", "project", "curated"] = "none"
     reconcile: bool = False
+    example: str = ""
+    """A text that the console offers to try."""
 
     @property
     def method(self) -> Method:

@@ -57,4 +57,10 @@ def open_database(settings: Settings) -> Database:
 def open_queue(settings: Settings) -> Queue:
     if settings.queue_url:
         return Queue(settings.queue_url.get_secret_value())
-    return Queue(data_folder(settings) / "queue.db")
+    file = data_folder(settings) / "queue.db"
+    queue = Queue(file)
+    if queue.trouble():  # It holds nothing of value, so a damaged one is started afresh.
+        queue.close()
+        for part in file.parent.glob(f"{file.name}*"):
+            part.unlink(missing_ok=True)
+    return queue

@@ -8,7 +8,6 @@ from recommender.settings import RecommenderSettings, Settings
 INCEPTION_SETTINGS = {
     "Tool": "External recommender",
     "Training capability": "Training supported",
-    "Always active (no evaluation)": "on",
 }
 """For INCEpTION's recommender form, besides the layer, the feature and the URL."""
 

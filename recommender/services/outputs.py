@@ -110,7 +110,7 @@ def _csv_writer(file: IO[bytes], first_encoding: str = "utf-8") -> Write:
                 [rank, cell(c.id), cell(c.label), f"{c.score:.4f}", cell(c.explanation)]
                 for rank, c in enumerate(candidates, 1)
             ]
-            bare = [""] * 5
+            bare: list[object] = [""] * 5
             csv.writer(rows).writerows([*span, *link] for link in links or [bare])
         file.write(rows.getvalue().encode(errors="backslashreplace"))
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from recommender.errors import NotFound, Unavailable
 from recommender.services.folders import open_catalog
+from recommender.services.runtime import import_numeric_libraries, return_freed_memory
 from recommender.services.service import Service
 from recommender.settings import Settings
 from recommender.storage.workers import living_workers
@@ -48,6 +49,18 @@ def refresh(service: Service, name: str, wait: bool) -> None:
 def encode_pending(service: Service, stop: threading.Event) -> None:
     for engine in service.engines.values():
         if engine.embeddings and engine.ready() and not engine.encoded():
-            kb = engine.knowledge_base()
-            if kb is not None and engine.embeddings.load():
+            import_numeric_libraries()
+            if (kb := engine.knowledge_base()) is not None and engine.embeddings.load():
                 engine.embeddings.encode_knowledge_base(kb, should_stop=stop.is_set)
+                return_freed_memory()
+
+
+def warm_up(service: Service) -> None:
+    """For a web process. What a first prediction needs goes before the slow embedding model."""
+    embeddings = next(
+        filter(None, (engine.embeddings for engine in service.engines.values())), None
+    )
+    if service.settings.knowledge_bases:
+        import_numeric_libraries()
+    if embeddings:
+        embeddings.load_in_background()

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from functools import partial
 
 from kb.errors import LinkwrightError
-from recommender.services import refitting, upkeep
+from recommender.services import alignment_work, refitting, runtime, upkeep
 from recommender.services.service import REFITS, Service
 from recommender.storage.jobs import LEASE_SECONDS, Job
 from recommender.storage.workers import WorkerRecord, remove_silent_workers, workers
 
 Handler = Callable[[Service, Job], None]
 
-HANDLERS: dict[str, Handler] = {REFITS: refitting.refit}
+HANDLERS: dict[str, Handler] = {REFITS: refitting.refit, **alignment_work.HANDLERS}
 """The lanes that any machine's worker may serve."""
 
 _IDLE_SECONDS = 0.5
@@ -88,6 +88,8 @@ class Worker:
             return
         self._running[lane] = job
         try:
+            if lane in HANDLERS:
+                runtime.import_numeric_libraries()
             handler(self._service, job)
         except Exception as error:
             jobs.fail(job, _report(f"A job in the lane '{lane}' failed", error))
@@ -95,6 +97,7 @@ class Worker:
             jobs.finish(job)
         finally:
             del self._running[lane]
+            runtime.return_freed_memory()
 
     def _beat(self) -> None:
         service = self._service

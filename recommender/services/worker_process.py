@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from kb.errors import LinkwrightError
 from recommender.services.logs import configure_logging
+from recommender.services.runtime import keep_small
 from recommender.settings import Settings
 
 _RESTART_SECONDS = 2.0
@@ -19,16 +20,9 @@ _RESTART_SECONDS = 2.0
 log = logging.getLogger("recommender.worker")
 
 
-def use_one_thread() -> None:
-    """Call before the numeric libraries load. Their pools would fight annotators for the cores."""
-    for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
-        os.environ.setdefault(f"{pool}_NUM_THREADS", "1")
-    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
-
-
 def run_worker(settings: Settings, refits: bool = True, parent: int | None = None) -> NoReturn:
     """Until SIGTERM or SIGINT, or until the parent process is gone."""
-    use_one_thread()
+    keep_small()
     from recommender.services.service import Service
     from recommender.services.worker import Worker
 

@@ -1,6 +1,8 @@
 """What route functions share: the service, the caller's rights, and JSON in and out."""
 
+import shutil
 from collections.abc import Callable
+from io import BytesIO
 from typing import Any, TypeVar
 
 import msgspec
@@ -34,7 +36,10 @@ def base_url() -> str:
 
 
 def read_body() -> bytes:
-    return request.get_data(cache=False)
+    """Flask's `get_data` takes small steps and copies the whole once more at the end."""
+    body = BytesIO()
+    shutil.copyfileobj(request.stream, body, 1 << 20)
+    return body.getvalue()
 
 
 def read_json(shape: type[_T]) -> _T:

@@ -1,16 +1,17 @@
 """INCEpTION's train and predict, and the same linking for plain text."""
 
 from io import BytesIO
-from typing import IO, Any
+from typing import IO
 
 import msgspec
 from flask import Blueprint, Response, current_app, request
 
-from recommender.documents import Document, Layer, Mention
+from recommender.documents import Document, Layer
 from recommender.errors import InvalidInput
 from recommender.inception.messages import parse_predict, parse_train, write_reply
 from recommender.services import predicting, training
 from recommender.services.exports import train_from_export
+from recommender.services.outputs import plain_mention
 from recommender.services.recommenders import Recommender
 from recommender.storage.owners import Owner
 from recommender.web.context import (
@@ -76,14 +77,4 @@ def link(recommender: str) -> Response:
     )
     document = Document(asked.text)
     mentions = predicting.suggest(service(), chosen, document, teacher, Layer(), deadline())
-    return json_response({"mentions": [_plain(mention, asked.text) for mention in mentions]})
-
-
-def _plain(mention: Mention, text: str) -> dict[str, Any]:
-    return {
-        "begin": int(mention.begin),
-        "end": int(mention.end),
-        "text": text[mention.begin : mention.end],
-        "score": float(mention.score),
-        "candidates": [c._asdict() | {"score": float(c.score)} for c in mention.candidates],
-    }
+    return json_response({"mentions": [plain_mention(mention, asked.text) for mention in mentions]})

@@ -1,13 +1,15 @@
 """Runs gunicorn with the background worker beside it."""
 
+import importlib
 import logging
 import os
 import shutil
+import signal
 import socket
 import sys
+import threading
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from multiprocessing import get_context
 from typing import Any
 
@@ -15,27 +17,36 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 from gunicorn.glogging import Logger
 
+from kb.errors import LinkwrightError
 from recommender.errors import Unavailable
 from recommender.services.logs import configure_logging
-from recommender.services.worker_process import Supervisor, use_one_thread
+from recommender.services.runtime import keep_small
+from recommender.services.worker_process import Supervisor
 from recommender.settings import WEB_THREADS, Settings
-
-log = logging.getLogger(__name__)
 
 
 def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> None:
     """Until SIGTERM or SIGINT. `on_ready` is called once the port takes connections."""
-    use_one_thread()
+    keep_small()
     configure_logging(settings)
     listener = _listen(settings)
     settings = settings.model_copy(update={"port": listener.getsockname()[1]})
-    # In a process of its own, so that the master never computes and stays small.
-    with ProcessPoolExecutor(1, get_context("fork")) as pool:
-        tokens, instructions = pool.submit(_prepare, settings).result()
-    configure_logging(settings, tokens)
+    if settings.web_processes > 1:
+        _share_metrics(settings)
+    # Imported once for every fork, so that a web process that dies is replaced at once.
+    importlib.import_module("recommender.web.app")
+    from recommender.services import folders
+    from recommender.services.access import Tokens
+    from recommender.services.instructions import instructions
+
+    with closing(folders.open_database(settings)) as database:
+        tokens = Tokens(settings, database)
+    configure_logging(settings, tokens.grants)
+    folders.open_queue(settings).close()
+    _index_files(settings)
 
     def ready(_: Arbiter) -> None:
-        print(instructions, flush=True)
+        print(instructions(settings, tokens, reveal=sys.stdout.isatty()), flush=True)
         if on_ready:
             on_ready()
 
@@ -59,17 +70,44 @@ def _listen(settings: Settings) -> socket.socket:
     return listener
 
 
-def _prepare(settings: Settings) -> tuple[list[str], str]:
-    from recommender.services import folders
-    from recommender.services.access import Tokens
-    from recommender.services.instructions import instructions
+def _share_metrics(settings: Settings) -> None:
+    """prometheus_client reads the variable when it is imported."""
+    from recommender.services.folders import data_folder
+
+    counters = data_folder(settings) / f"metrics-{socket.gethostname()}-{settings.port}"
+    shutil.rmtree(counters, ignore_errors=True)
+    counters.mkdir()
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counters)
+
+
+def _index_files(settings: Settings) -> None:
+    """In a process of its own, so that the master never computes and stays small."""
     from recommender.services.upkeep import index_files
 
-    with closing(folders.open_database(settings)) as database:
-        tokens = Tokens(settings, database)
-    folders.open_queue(settings).close()
-    index_files(settings)
-    return list(tokens.grants), instructions(settings, tokens, reveal=sys.stdout.isatty())
+    forking = get_context("fork")
+    receiver, sender = forking.Pipe(duplex=False)
+
+    def build() -> None:
+        with suppress(KeyboardInterrupt):
+            try:
+                index_files(settings)
+                sender.send(None)
+            except (LinkwrightError, OSError) as error:
+                sender.send(error)
+
+    child = forking.Process(target=build, daemon=True)
+    child.start()
+    sender.close()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        error = receiver.recv()
+    except EOFError:
+        error = Unavailable(
+            "Indexing the knowledge bases was cut short, perhaps for lack of memory."
+        )
+    child.join()
+    if error:
+        raise error
 
 
 class _Application(BaseApplication):
@@ -88,11 +126,6 @@ class _Application(BaseApplication):
             "logger_class": _Logger,
             "when_ready": ready,
         }
-        if settings.web_processes > 1:
-            counters = settings.data_dir / f"metrics-{socket.gethostname()}-{settings.port}"
-            shutil.rmtree(counters, ignore_errors=True)
-            counters.mkdir()
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counters)
         super().__init__()
 
     def load_config(self) -> None:
@@ -101,12 +134,12 @@ class _Application(BaseApplication):
 
     def load(self) -> Any:
         from recommender.services.service import Service
+        from recommender.services.upkeep import warm_up
         from recommender.web.app import create_app
 
         service = Service(self._settings)
         app = create_app(service)
-        if service.embeddings and any(engine.names for engine in service.engines.values()):
-            service.embeddings.load_in_background()
+        threading.Thread(target=warm_up, args=[service], daemon=True).start()
         return app
 
 

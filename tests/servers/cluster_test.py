@@ -1,5 +1,6 @@
 """Two replicas and a worker, each with a folder of its own, on real PostgreSQL and Redis."""
 
+import json
 import os
 import shutil
 import signal
@@ -14,6 +15,7 @@ import pytest
 from click.testing import CliRunner
 
 from recommender.cli import main
+from tests.alignment.support import family
 from tests.conftest import Process, eventually
 from tests.requests import Annotator, marked
 from tests.servers.support import free_port, require, running
@@ -107,6 +109,16 @@ def test_two_replicas_and_a_worker(database_url, start_server, people_kb, tmp_pa
             assert one.json("/status")["models"][0]["last_fit"] is None
             start_worker()
             eventually(lambda: states() == {"fitted"})
+
+            graphs = json.dumps({"left": family("l:"), "right": family("r:")}).encode()
+            assert one.call("/alignments/kin?wait=true", graphs, "PUT")[0] < 300
+            head = family("")["triples"][0][0]
+            match = json.dumps({"matches": [[f"l:{head}", f"r:{head}"]]}).encode()
+            assert other.call("/alignments/kin/labels", match)[0] == 200
+            _, reply = one.call("/alignments/kin/candidates?wait=true", b'{"side": "left"}')
+            candidates = json.loads(reply)["candidates"]
+            assert candidates
+            assert f"l:{head}" not in candidates
 
             people_kb.write_text(people_kb.read_text() + ':new rdfs:label "De Morgan" .')
             assert one.call("/knowledge-bases/people/refresh?wait=true", b"")[0] == 200

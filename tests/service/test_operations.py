@@ -102,6 +102,12 @@ def test_a_damaged_model_is_fitted_again(client, make_client, tmp_path):
     eventually(lambda: execute(tmp_path, "SELECT 1 FROM models WHERE length(data) > 1"))
 
 
+def test_a_damaged_queue_is_replaced(make_client, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "queue.db").write_text("not a database" * 100)
+    assert make_client().get("/health").json == {"status": "ok"}
+
+
 def test_a_change_of_method_refits_without_a_train(make_client, tmp_path):
     teach(make_client(), ALICE)
     execute(tmp_path, "DELETE FROM jobs")

@@ -1,0 +1,33 @@
+"""How a long-running process treats threads, memory and its slow imports."""
+
+import ctypes
+import importlib
+import os
+import threading
+
+_M_ARENA_MAX = -8
+_libc = ctypes.CDLL(None)
+_importing = threading.Lock()
+
+
+def keep_small() -> None:
+    """Call before threads start and the numeric libraries load."""
+    # Their thread pools would fight annotators for the cores.
+    for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
+        os.environ.setdefault(f"{pool}_NUM_THREADS", "1")
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    # glibc gives each thread a heap of its own, which keeps the size of its largest request.
+    if hasattr(_libc, "mallopt"):
+        _libc.mallopt(_M_ARENA_MAX, 2)
+
+
+def return_freed_memory() -> None:
+    if hasattr(_libc, "malloc_trim"):
+        _libc.malloc_trim(0)
+
+
+def import_numeric_libraries() -> None:
+    """In one thread: their imports are circular, and can fail when two enter at different ends."""
+    with _importing:
+        for name in ("lightgbm", "scipy.optimize", "sklearn.linear_model"):
+            importlib.import_module(name)
