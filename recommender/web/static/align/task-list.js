@@ -1,0 +1,40 @@
+import { button, fill, h } from "../shared/dom.js";
+import { counted } from "../shared/format.js";
+import { empty, errorSlot } from "../shared/parts.js";
+import { decided, progressFacts } from "./progress.js";
+import { listTasks, Task } from "./task.js";
+
+export function taskList(tasks) {
+  const list = h("div");
+  const error = errorSlot();
+
+  function draw(all) {
+    const none = "There are no tasks yet. Create one below, from two knowledge bases or two files.";
+    fill(list, all.length ? h("div.card.rows", all.map(row)) : empty(none));
+  }
+
+  function row(described) {
+    const { name, left, right } = described;
+    const task = new Task(name);
+    async function remove() {
+      try {
+        const labels = counted(decided(await task.describe()), "label");
+        if (!confirm(`Delete “${name}” and its ${labels}? This cannot be undone.`)) return;
+        await task.delete();
+        draw(await listTasks());
+      } catch (failure) {
+        error.show(failure);
+      }
+    }
+    return h(
+      "article.task",
+      h("div", h("h3", name), h("p.muted", `${left.source} and ${right.source}`)),
+      progressFacts(described),
+      button("Delete", remove, { "aria-label": `Delete ${name}` }),
+      h("a.button.primary", { href: task.page, "aria-label": `Label ${name}` }, "Label"),
+    );
+  }
+
+  draw(tasks);
+  return [error.element, list];
+}
