@@ -13,7 +13,7 @@ from pathlib import Path
 from recommender.demo.tour import tour
 from recommender.errors import InvalidInput, Unavailable
 from recommender.services.folders import data_folder
-from recommender.services.worker_process import use_one_thread
+from recommender.services.runtime import keep_small
 from recommender.settings import Settings, load_settings
 from recommender.web.server import serve
 
@@ -34,12 +34,14 @@ def run_demo(port: int | None, data_dir: Path | None, embeddings: str) -> None:
 
 
 def _set_up_and_serve(settings: Settings) -> None:
-    print("Setting up the demo...", flush=True)
-    use_one_thread()
+    keep_small()
     (data_folder(settings) / _MARK).touch()
-    # In a process of its own, since the server forks from this one.
-    with ProcessPoolExecutor(1, get_context("fork")) as pool:
-        pool.submit(_seed, settings).result()
+    # Seeding writes this file last.
+    if not (settings.data_dir / "train.json").exists():
+        print("Setting up the demo...", flush=True)
+        # In a process of its own, since the server forks from this one.
+        with ProcessPoolExecutor(1, get_context("fork")) as pool:
+            pool.submit(_seed, settings).result()
     serve(settings, on_ready=lambda: print(tour(settings), flush=True))
 
 

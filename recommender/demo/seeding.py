@@ -1,49 +1,49 @@
-"""Fills the demo's data folder through the service's own API, before it serves."""
+"""Fills the demo's data folder before it serves.
 
+Refits and the alignment task are only asked for here. The server's worker does them once it runs.
+"""
+
+import json
 from contextlib import closing
 from dataclasses import replace
 
-from flask.testing import FlaskClient
-from werkzeug.test import TestResponse
-
 from recommender.demo.letters import marked, read_letters
 from recommender.demo.tour import PROJECT, QUESTION, USER
+from recommender.documents import Document
 from recommender.errors import Unavailable
 from recommender.inception.client import Annotator
+from recommender.services import alignment_requests
+from recommender.services.alignment_orders import CreateWithFiles
 from recommender.services.service import Service
 from recommender.services.upkeep import index_files
 from recommender.settings import Settings
 from recommender.web.app import create_app
 
+_ANNOTATOR = Annotator(USER, PROJECT)
+
 
 def seed(settings: Settings) -> None:
-    """The refits that this asks for are stored, and done by the server once it runs."""
+    letters = read_letters()
     index_files(settings)
     with closing(Service(settings)) as service:
-        client = create_app(service).test_client()
-        _annotate(client, settings)
+        # The last letter is kept for the train request that the user sends.
+        _annotate(service, letters[:-1])
+        graphs = json.dumps({"left": {"kb": "letters"}, "right": {"kb": "catalogue"}})
+        order = CreateWithFiles(json=graphs.encode(), files={})
+        alignment_requests.submit(service, "letters-catalogue", order)
+    question = _ANNOTATOR.predict_body(marked(QUESTION), len(letters))
+    (settings.data_dir / "predict.json").write_bytes(question)
+    (settings.data_dir / "train.json").write_bytes(_ANNOTATOR.train_body(letters))
 
 
-def _annotate(client: FlaskClient, settings: Settings) -> None:
-    """Letter by letter, suggestions first, so that the console has a history to chart.
-
-    The last letter is kept for the train request that the user sends.
-    """
-    annotator, letters = Annotator(USER, PROJECT), read_letters()
-    if not _checked(client.get("/status")).get_json()["models"]:
-        for number, letter in enumerate(letters[:-1]):
-            unread = annotator.predict_body(replace(letter, annotations=()), number)
-            _checked(client.post("/linker/predict", data=unread))
-            _checked(client.post("/linker/train", data=annotator.train_body(letters[: number + 1])))
-    bodies = {
-        "train": annotator.train_body(letters),
-        "predict": annotator.predict_body(marked(QUESTION), len(letters)),
-    }
-    for name, body in bodies.items():
-        (settings.data_dir / f"{name}.json").write_bytes(body)
-
-
-def _checked(response: TestResponse) -> TestResponse:
-    if response.status_code >= 400:
-        raise Unavailable(f"The demo could not be set up: {response.get_json()['detail']}")
-    return response
+def _annotate(service: Service, letters: list[Document]) -> None:
+    """As in INCEpTION, suggestions come before each letter's links, so there is a history."""
+    client = create_app(service).test_client()
+    for number, letter in enumerate(letters):
+        for route, body in [
+            ("predict", _ANNOTATOR.predict_body(replace(letter, annotations=()), number)),
+            ("train", _ANNOTATOR.train_body(letters[: number + 1])),
+        ]:
+            response = client.post(f"/linker/{route}", data=body)
+            if response.status_code >= 400:
+                raise Unavailable(f"The demo could not be set up: {response.get_json()['detail']}")

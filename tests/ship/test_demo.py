@@ -30,7 +30,15 @@ def test_the_printed_calls_do_what_they_say(tmp_path):
             "Curatour": f"{LETTERS}hooke",
             "Oxon": f"{LETTERS}oxford",
         }
-        assert json.loads(curl(f"{url}/status"))["models"][0]["history"]
+
+        status = json.loads(curl(f"{url}/status"))
+        assert status["models"][0]["history"]
+        example = json.dumps({"text": status["recommenders"][0]["example"], "user": "demo"})
+        found = best_links(curl("--data", example, f"{url}/linker/link"))
+        assert found["Boston"] == f"{LETTERS}boston-ma"
+        [task] = eventually(lambda: json.loads(curl(f"{url}/alignments"))["alignments"])
+        labels = json.loads(curl(f"{url}/alignments/{task['name']}/labels"))
+        assert len(labels["matches"]) == 8
     assert not any(scratch.iterdir())
     assert not (tmp_path / "real").exists()
 
