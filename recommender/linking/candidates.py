@@ -3,8 +3,9 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
@@ -15,7 +16,8 @@ from kb.names import name_key
 from kb.search import KnowledgeBase
 from recommender.linking import similarity
 from recommender.linking.embeddings import Embeddings
-from recommender.linking.encoder import Encoder
+from recommender.linking.encoder import Encoder, Vectors
+from recommender.linking.landmarks import Landmarks
 from recommender.linking.profile import Profile, unqualified
 from recommender.linking.scorer import Floats
 from recommender.linking.vectors import NameVectors
@@ -25,6 +27,9 @@ COLUMNS = (
     "exact",
     "exact_label",
     "exact_unqualified",
+    "qualified",
+    "shortens",
+    "landmark",
     "label_spelling",
     "meaning",
     "size",
@@ -33,11 +38,22 @@ COLUMNS = (
 )
 COLUMN = {name: index for index, name in enumerate(COLUMNS)}
 
-_SIMILAR_NAMES = 20
+_SEARCHED_NAMES = 50
+_GLANCED_NAMES = 8
+_TELLING_NAMES = 6
+_TELLING_LETTERS = 4
 _NEAREST_NAMES = 15
 _INEXACT_NAMESAKES = 8
 _CACHED_CANDIDATES = 120_000
 _LONGEST_QUERY = 200
+
+
+class _Breadth(NamedTuple):
+    names: int
+    namesakes: int
+
+
+_GLANCE, _THOROUGH = _Breadth(3, 1), _Breadth(14, _INEXACT_NAMESAKES)
 
 
 @dataclass(frozen=True)
@@ -74,14 +90,35 @@ def _one_per_entity(matches: list[Match], features: Floats) -> Pool:
     return Pool(best, np.maximum.reduceat(features[order], firsts))
 
 
-def _few_namesakes(key: str, matches: list[Match]) -> list[Match]:
-    """Hundreds may share a name. Unless it is the mention, the most prominent few will do."""
+_label_key = lru_cache(maxsize=1 << 15)(name_key)
+
+
+@lru_cache(maxsize=1 << 15)
+def _unqualified_key(name: str) -> str:
+    return name_key(unqualified(name))
+
+
+def _shortlist(key: str, matches: list[Match], profile: Profile, breadth: _Breadth) -> list[Match]:
+    """The search's first names and those nearest in spelling, each with its prominent namesakes.
+
+    Among proper names, "Birr, County Offaly" is also judged as "Birr".
+    """
+    namesakes: dict[str, list[Match]] = {}
+    for match in matches:
+        namesakes.setdefault(match.key, []).append(match)
+    first = list(namesakes)[: breadth.names]
+    if profile.terms < 0.5:
+        for match in matches:
+            if ("," in match.name or "(" in match.name) and (head := _unqualified_key(match.name)):
+                namesakes.setdefault(head, []).append(
+                    Match(match.entity, match.name, head, match.preferred)
+                )
+    nearest = process.extract(key, list(namesakes), scorer=fuzz.ratio, limit=breadth.names // 2)
+    whole = [name for name in namesakes if f"{name} ".startswith(f"{key} ")][: breadth.names]
     return [
         match
-        for index, match in enumerate(matches)
-        if match.key == key
-        or index < _INEXACT_NAMESAKES
-        or matches[index - _INEXACT_NAMESAKES].key != match.key
+        for name in dict.fromkeys([*first, *(name for name, _, _ in nearest), *whole])
+        for match in namesakes[name][: None if name in whole else breadth.namesakes]
     ]
 
 
@@ -91,13 +128,17 @@ class CandidateFinder:
         self.embeddings = embeddings
         self._vectors: NameVectors | None = None
         self._lock = threading.Lock()
-        self._pools: LRUCache[tuple[str, bool], Pool] = LRUCache(
+        self._pools: LRUCache[tuple[str, str], Pool] = LRUCache(
             _CACHED_CANDIDATES, getsizeof=lambda pool: min(len(pool.matches) + 5, 10_000)
         )
 
     @cached_property
     def profile(self) -> Profile:
         return Profile.of(self.kb)
+
+    @cached_property
+    def landmarks(self) -> Landmarks:
+        return Landmarks(self.kb)
 
     @property
     def vectors(self) -> NameVectors | None:
@@ -112,15 +153,31 @@ class CandidateFinder:
     def rarity(self, words: Sequence[str]) -> Floats:
         return np.log((self.kb.key_count() + 50) / (self.kb.word_counts(words)[:, 0] + 5))
 
-    def by_spelling(self, mentions: dict[str, str], deadline: float | None) -> dict[str, Pool]:
-        """`mentions` maps each key to how it is written."""
-        pools = self._cached(list(mentions), embedded=False)
+    def at_a_glance(self, mentions: dict[str, str], deadline: float | None) -> dict[str, Pool]:
+        """The exact matches or else the very nearest names. `mentions` maps keys to spellings."""
+        pools = self._cached(list(mentions), "glance")
         missing = [key for key in mentions if key not in pools]
-        written = [mentions[key][:_LONGEST_QUERY] for key in missing]
-        found = self.kb.similar(written, _SIMILAR_NAMES, deadline if self.kb.live else None)
-        found = list(map(_few_namesakes, missing, found))
-        fresh = map(_one_per_entity, found, self.describe(missing, found))
-        return pools | self._keep(dict(zip(missing, fresh, strict=True)), embedded=False)
+        found = dict(zip(missing, self.kb.named(missing), strict=True))
+        unnamed = [key for key, named in found.items() if not named]
+        similar = self._similar([mentions[key] for key in unnamed], _GLANCED_NAMES, deadline)
+        for key, matches in zip(unnamed, similar, strict=True):
+            found[key] = _shortlist(key, matches, self.profile, _GLANCE)
+        return pools | self._keep(self._pools_of(found), "glance")
+
+    def by_spelling(self, mentions: dict[str, str], deadline: float | None) -> dict[str, Pool]:
+        pools = self._cached(list(mentions), "spelling")
+        missing = [key for key in mentions if key not in pools]
+        similar = self._similar([mentions[key] for key in missing], _SEARCHED_NAMES, deadline)
+        found = {
+            key: _shortlist(key, matches, self.profile, _THOROUGH) + self.landmarks.spelt_like(key)
+            for key, matches in zip(missing, similar, strict=True)
+        }
+        # Titles and other common words can crowd out the names that share the rarest word.
+        telling = {key: word for key in missing if (word := self._telling_word(key, found[key]))}
+        similar = self._similar(list(telling.values()), _TELLING_NAMES, deadline)
+        for key, matches in zip(telling, similar, strict=True):
+            found[key] += matches[: 2 * _TELLING_NAMES]
+        return pools | self._keep(self._pools_of(found), "spelling")
 
     def by_meaning_too(self, mentions: dict[str, str], deadline: float | None) -> dict[str, Pool]:
         """Only mentions that are no entity's name are embedded: the others gain nothing by it."""
@@ -129,21 +186,44 @@ class CandidateFinder:
         if not vectors or not encoder:
             return spelt
         unsettled = [key for key, pool in spelt.items() if key and not pool.exact]
-        pools = self._cached(unsettled, embedded=True)
+        pools = self._cached(unsettled, "meaning")
         missing = [key for key in unsettled if key not in pools]
         encoded = encoder.encode_cached(missing)
-        found = [
-            [m for named in self.kb.named(near) for m in named[:_INEXACT_NAMESAKES]]
-            for near in (vectors.nearest(vector, _NEAREST_NAMES) for vector in encoded)
-        ]
+        found = [self._nearest(vector, vectors) for vector in encoded]
         fresh = {}
         described = self.describe(missing, found)
         for key, vector, near, features in zip(missing, encoded, found, described, strict=True):
             matches = spelt[key].matches + near
             features = np.concatenate([spelt[key].features, features])
-            features[:, COLUMN["meaning"]] = vectors.cosines(vector, [m.key for m in matches])
+            features[:, COLUMN["meaning"]] = np.maximum(
+                vectors.of([match.key for match in matches]) @ vector,
+                vectors.of([_label_key(match.entity.label) for match in matches]) @ vector,
+            )
             fresh[key] = _one_per_entity(matches, features)
-        return spelt | pools | self._keep(fresh, embedded=True)
+        return spelt | pools | self._keep(fresh, "meaning")
+
+    def _similar(self, names: list[str], limit: int, deadline: float | None) -> list[list[Match]]:
+        deadline = deadline if self.kb.live else None  # a local answer is cached, so must be whole
+        return self.kb.similar([name[:_LONGEST_QUERY] for name in names], limit, deadline)
+
+    def _telling_word(self, key: str, matches: list[Match]) -> str | None:
+        if self.kb.live or " " not in key or any(match.key == key for match in matches[:1]):
+            return None
+        words = [word for word in key.split(" ") if len(word) >= _TELLING_LETTERS]
+        return words[self.rarity(words).argmax()] if words else None
+
+    def _pools_of(self, found: dict[str, list[Match]]) -> dict[str, Pool]:
+        shortened = list(map(self.landmarks.shortened_to, found))
+        matches = [short + some for short, some in zip(shortened, found.values(), strict=True)]
+        described = self.describe(list(found), matches)
+        for short, features in zip(shortened, described, strict=True):
+            features[: len(short), COLUMN["shortens"]] = 1
+        return dict(zip(found, map(_one_per_entity, matches, described), strict=True))
+
+    def _nearest(self, vector: Vectors, names: NameVectors) -> list[Match]:
+        near = self.kb.named(names.nearest(vector, _NEAREST_NAMES))
+        matches = [match for namesakes in near for match in namesakes[:_INEXACT_NAMESAKES]]
+        return matches + self.landmarks.meaning_like(vector, names)
 
     def describe(self, keys: Sequence[str], found: Sequence[list[Match]]) -> list[Floats]:
         """For each key, a row of COLUMNS for each of its matches. `meaning` is left at 0."""
@@ -151,15 +231,24 @@ class CandidateFinder:
         spelling = similarity.compare(
             [key for key, _ in pairs], [match.key for _, match in pairs], self.rarity
         )
-        exact = np.array([key == match.key for key, match in pairs], bool)
+        equal = np.array([key == match.key for key, match in pairs], bool)
         preferred = np.array([match.preferred for _, match in pairs], bool)
-        bare = [m.key.startswith(key) and name_key(unqualified(m.name)) == key for key, m in pairs]
+        cut = np.array(
+            [
+                ("," in m.name or "(" in m.name) and m.key == _unqualified_key(m.name)
+                for _, m in pairs
+            ],
+            bool,
+        )
         features = np.column_stack(
             [
                 spelling,
-                exact,
-                exact & preferred,
-                np.array(bare, bool) & preferred,
+                equal & ~cut,
+                equal & ~cut & preferred,
+                equal & cut,
+                cut,
+                np.zeros(len(pairs)),
+                [match.entity.iri in self.landmarks.iris for _, match in pairs],
                 spelling[:, COLUMN["spelling"]] * preferred,
                 np.zeros(len(pairs)),
                 self.profile.prominence([match.entity for _, match in pairs]),
@@ -168,13 +257,13 @@ class CandidateFinder:
         bounds = np.cumsum([0, *map(len, found)]).tolist()
         return [features[first:last] for first, last in pairwise(bounds)]
 
-    def _cached(self, keys: Sequence[str], embedded: bool) -> dict[str, Pool]:
+    def _cached(self, keys: Sequence[str], depth: str) -> dict[str, Pool]:
         with self._lock:
-            pools = {key: self._pools.get((key, embedded)) if key else _EMPTY for key in keys}
+            pools = {key: self._pools.get((key, depth)) if key else _EMPTY for key in keys}
         return {key: pool for key, pool in pools.items() if pool}
 
-    def _keep(self, pools: dict[str, Pool], embedded: bool) -> dict[str, Pool]:
+    def _keep(self, pools: dict[str, Pool], depth: str) -> dict[str, Pool]:
         if not self.kb.live:  # a live answer may have been cut short, and has its own cache
             with self._lock:
-                self._pools.update({(key, embedded): pool for key, pool in pools.items()})
+                self._pools.update({(key, depth): pool for key, pool in pools.items()})
         return pools

@@ -24,11 +24,13 @@ from recommender.linking.span_features import (
     tagger_columns,
 )
 from recommender.linking.tagger import word_features
-from recommender.linking.weights import SHORTLIST_WEIGHTS, SPAN_WEIGHTS
+from recommender.linking.weights import SPAN_WEIGHTS, TAGGED_SPAN_WEIGHTS
 
 _LIKELY = 0.35
 _REPEAT = 0.75
-_SHORTLISTED = -2.0
+_MIDDLING_KB = 3_000
+_KNOWN_ENOUGH = -3.5
+_GUESSED_ENOUGH = -0.5
 _TAGGED_ENOUGH = -2.2
 
 
@@ -54,24 +56,30 @@ def propose(
         found.update(proposals.tagged_spans(tags))
     if guess:
         found.update(proposals.capitalised_runs(passage))
-    if guess and finder.profile.terms:
+    terms = max(finder.profile.terms, lookups.lower_case_names)
+    if guess and terms:
         found.update(proposals.term_runs(passage, lookups))
     spans = Spans(passage, sorted(span for span in found if passage.key(*span)))
     if not spans.pairs:
         return Proposals([], np.empty((0, len(SPAN_WEIGHTS)), np.float32))
 
-    columns = form_columns(spans, lookups, finder.profile)
+    columns = form_columns(spans, lookups, terms)
     columns |= lookup_columns(spans, lookups, learnt.memory, sightings)
+    # A word matches some name by chance the more often, the more names there are.
+    crowding = np.log10((finder.kb.key_count() + 1) / _MIDDLING_KB).clip(-1.5, 2)
+    columns["named_in_small_kb"] = columns["named"] * max(-crowding, 0)
+    columns["word_in_large_kb"] = ~columns["several_words"] * max(crowding, 0) * (1 - terms)
     if tags is not None:
         columns |= tagger_columns(spans, tags)
     features = stack(columns, SPAN_WEIGHTS, len(spans.pairs))
 
-    # Searching the knowledge base is the dear part, so hopeless spans go first.
-    promise = features @ np.array([SHORTLIST_WEIGHTS.get(name, 0) for name in SPAN_WEIGHTS])
-    kept = promise > (_SHORTLISTED if guess else 0)
+    # Searching the knowledge base is the dear part, so spans go that no find could save.
+    fixed = SPAN_WEIGHTS if tags is None else TAGGED_SPAN_WEIGHTS
+    promise = features @ np.array(list(fixed.values())) - fixed["bias"]
+    known = columns["named"] | columns["annotated"] | columns["abbreviation"] | columns["dotted"]
+    kept = promise > np.where(known, _KNOWN_ENOUGH, _GUESSED_ENOUGH)
     if tags is not None:
         kept |= columns["tag_joint"] > _TAGGED_ENOUGH
-        promise = promise if guess else 3 * columns["tag_joint"] + 1
     shortlist = [spans.pairs[row] for row in np.flatnonzero(kept)]
     features = features[kept]
     if shortlist:
@@ -79,9 +87,11 @@ def propose(
         numbers = {span: n for n, question in enumerate(questions) for span in question.spans}
         question_of = np.array([numbers[span] for span in shortlist])
         certainty = np.zeros(len(questions))
-        np.maximum.at(certainty, question_of, sigmoid(promise[kept]))
-        table = tabulate(passage, questions, finder, learnt, deadline, False, certainty.tolist())
-        features += stack(link_columns(table, question_of), SPAN_WEIGHTS, len(shortlist))
+        np.maximum.at(certainty, question_of, sigmoid(promise[kept] - 1))
+        table = tabulate(passage, questions, finder, learnt, deadline, certainty.tolist())
+        features += stack(
+            link_columns(table, question_of, terms, crowding), SPAN_WEIGHTS, len(shortlist)
+        )
     return Proposals(shortlist, features)
 
 

@@ -17,7 +17,7 @@ from recommender.linking.passages import TITLE, Passage, Span
 from recommender.linking.scorer import Floats, fit_scorer, yes_or_no
 from recommender.linking.span_features import Sightings
 from recommender.linking.tagger import INSIDE, Tagger, fit_tagger, word_features, word_labels
-from recommender.linking.weights import SPAN_WEIGHTS
+from recommender.linking.weights import SPAN_WEIGHTS, TAGGED_SPAN_WEIGHTS
 
 _FOLDS = 4
 _MENTIONS_FOR_TAGGER = 20
@@ -129,6 +129,7 @@ def fit_detector(lessons: Sequence[Lesson], finder: CandidateFinder) -> Detector
     detector, features, truth = gather_spans(lessons, finder)
     if len(truth):
         rounds = _ROUNDS if truth.sum() >= _MENTIONS_FOR_TREES else 0
+        fixed = TAGGED_SPAN_WEIGHTS if detector.tagger else SPAN_WEIGHTS
         loss = yes_or_no(truth, np.ones(len(truth)))
-        detector.filter = fit_scorer(features, loss, SPAN_WEIGHTS, _PULL, rounds)
+        detector.filter = fit_scorer(features, loss, fixed, _PULL, rounds)
     return detector

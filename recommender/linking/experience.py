@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from math import log1p
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Indel
@@ -24,7 +25,7 @@ COLUMNS = (
     "entity_uses",
     "learnt_spelling",
     "learnt_covered",
-    "learnt_mention_covered",
+    "learnt_nearly_equal",
     "parent_used",
     "type_used",
     "rejected",
@@ -32,10 +33,20 @@ COLUMNS = (
 
 _NEIGHBOURS = 6
 _NEAR = 0.55
-_ALIKE = [similarity.COLUMNS.index(c) for c in ("spelling", "both_covered", "mention_covered")]
+_ALIKE = [similarity.COLUMNS.index(c) for c in ("spelling", "both_covered", "nearly_equal")]
+_NUMBERS_AGREE = similarity.COLUMNS.index("numbers_agree")
 
-Neighbours = dict[str, tuple[str, list[float]]]
-"""For an IRI: the most similar other string that was linked to it, and how similar it is."""
+
+class Neighbour(NamedTuple):
+    """The most similar other string that was linked to an entity."""
+
+    key: str
+    likeness: Floats
+    """A row of `similarity.COLUMNS`."""
+    share: float
+
+
+Neighbours = dict[str, Neighbour]
 
 
 class Experience:
@@ -46,12 +57,24 @@ class Experience:
 
     @cached_property
     def entities(self) -> dict[str, Entity]:
-        """Those linked so far. One that the knowledge base has dropped is not offered again."""
-        return self._kb.entities(self.memory.labels())
+        """Those linked so far, even if the knowledge base's copy here is too old to hold them."""
+        iris = self.memory.labels()
+        entities = self._kb.entities(iris)
+        lacking = set(iris) - entities.keys()
+        lacking -= self._kb.deprecated(list(lacking))
+        for key in self.memory.keys if lacking else ():
+            for iri in lacking.intersection(self.memory.links(key)):
+                entities[iri] = Entity(iri, (self.memory.surface(key),))
+        return entities
 
     @cached_property
     def _kinds(self) -> Counter[str]:
         return Counter(iri for e in self.entities.values() for iri in (*e.parents, *e.types))
+
+    def _rarity_here(self, words: Sequence[str]) -> Floats:
+        """A title such as "Captain" may be rare in the knowledge base, yet common in mentions."""
+        uses = np.array([self.memory.word_uses[word] for word in words])
+        return self._rarity(words) / np.sqrt(np.maximum(uses / 2, 1))
 
     def without(self, tally: Tally) -> "Experience":
         rest = Experience(self.memory.without(tally), self._kb, self._rarity)
@@ -78,12 +101,16 @@ class Experience:
             nearest = (known[c] for c in columns[np.argsort(-row[columns])[: 3 * _NEIGHBOURS]])
             others = [other for other in nearest if other != key and self.memory.links(other)]
             pairs += [(number, other) for other in others[:_NEIGHBOURS]]
-        alike = similarity.compare([keys[n] for n, _ in pairs], [k for _, k in pairs], self._rarity)
-        alike[:, _ALIKE] *= 0.5 + 0.5 * alike[:, [similarity.COLUMNS.index("numbers_agree")]]
-        for (number, other), values in zip(pairs, alike[:, _ALIKE].tolist(), strict=True):
-            for iri in filter(None, self.memory.links(other)):
-                if sum(values) > sum(found[number].get(iri, ("", []))[1]):
-                    found[number][iri] = other, values
+        alike = similarity.compare(
+            [keys[n] for n, _ in pairs], [k for _, k in pairs], self._rarity_here
+        )
+        closeness = alike[:, _ALIKE].sum(axis=1) * (1 + alike[:, _NUMBERS_AGREE])
+        for row in np.argsort(closeness).tolist():
+            number, other = pairs[row]
+            links = self.memory.links(other)
+            total = sum(links.values())
+            for iri in filter(None, links):
+                found[number][iri] = Neighbour(other, alike[row], links[iri] / total)
         return found
 
     def describe(
@@ -101,7 +128,7 @@ class Experience:
         for entity in entities:
             iri = entity.iri
             uses = self.memory.uses(iri) if iri in self.entities else 0
-            own = uses > 0
+            own, near = uses > 0, neighbours.get(iri)
             parents = max([kinds(parent, 0) - own for parent in entity.parents], default=0)
             types = max([kinds(kind, 0) - own for kind in entity.types], default=0)
             rows.append(
@@ -111,7 +138,7 @@ class Experience:
                     short.get(iri, 0) / short_total,
                     own,
                     log1p(uses),
-                    *(neighbours[iri][1] if iri in neighbours else (0, 0, 0)),
+                    *(near.likeness[_ALIKE] * near.share if near else (0, 0, 0)),
                     log1p(parents),
                     (types / distinct) ** 0.5,
                     log1p(rejections.get(iri, 0)),

@@ -1,5 +1,7 @@
 """Says in a line why a candidate is offered."""
 
+from rapidfuzz.distance import Indel
+
 from kb.entity import Match
 from recommender.linking import coherence
 from recommender.linking.experience import Neighbours
@@ -8,6 +10,7 @@ from recommender.linking.questions import Question
 from recommender.linking.ranking import INDEX
 
 _QUOTED = 60
+_ALIKE = 0.65
 
 
 def _quote(text: str) -> str:
@@ -29,20 +32,29 @@ def explain(
     iri, reasons = match.entity.iri, []
     if question.abbreviated and not question.typed:
         reasons.append(f"{_quote(question.surface)} stands for {_quote(question.text)}")
-    similar = [neighbours[iri][0]] if iri in neighbours else []
+    similar = [neighbours[iri].key] if iri in neighbours else []
     for key in (question.key, question.written_key, *similar):
         if iri in memory.links(key):
             reasons.append(used_before("linked", iri, key, memory))
             break
     name = f"the {'label' if match.preferred else 'alias'} {_quote(match.name)}"
-    if row[INDEX["exact"]]:
+    spelling = Indel.normalized_similarity(question.key, match.key)
+    if spelling == 1:
         reasons.append(f"matches {name}")
-    elif row[INDEX["meaning"]] > row[INDEX["spelling"]] + 0.1:
-        reasons.append(f"close in meaning to {name}")
-    elif row[INDEX["spelling"]] > 0.5 or not reasons:
+    elif row[INDEX["shortens"]]:
+        reasons.append(f"could be short for {_quote(match.entity.label)}")
+    elif f" {question.key} " in f" {match.key} ":
+        reasons.append(f"part of {name}")
+    elif spelling >= _ALIKE:
         reasons.append(f"spelt like {name}")
+    elif not reasons:
+        reasons.append(
+            f"{'close in meaning to' if row[INDEX['meaning']] > 0.5 else 'a little like'} {name}"
+        )
     if row[INDEX["named_elsewhere"]] > 0.4:
         reasons.append("named elsewhere in the text")
+    elif row[INDEX["description_near"]] > 0.4:
+        reasons.append("its description fits the sentence")
     elif any(row[INDEX[c]] > 0.3 for c in coherence.COLUMNS if c != "cousin_named"):
         reasons.append("related to other entities in the text")
     return "; ".join(reasons)

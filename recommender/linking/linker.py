@@ -46,7 +46,7 @@ class Linker:
             finder.embeddings.load()
         lessons = lessons_from(documents, finder)
         if self.method.ranker == "auto":
-            model.ranker = fit_ranker(lessons, finder)
+            model.ranker, model.influence = fit_ranker(lessons, finder)
         elif self.method.ranker in FITS:
             model.paper_ranker = fit_paper_ranker(self.method.ranker, lessons, finder)
         if self.method.detector == "auto":

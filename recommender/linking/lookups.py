@@ -9,11 +9,12 @@ from kb.names import name_key
 from kb.search import KnowledgeBase
 from recommender.linking.automaton import Found
 from recommender.linking.memory import Memory
-from recommender.linking.passages import Passage, Span
+from recommender.linking.passages import LOWER, Passage, Span
 
 _LEADING = regex.compile(r"\p{P}+")
 _TRAILING = regex.compile(r"(?r)\p{P}+")
 _SHORTEST_STEM = 4
+_UNMISTAKABLE = 11
 
 
 def _with_punctuation(passage: Passage, span: Span, name: str) -> Span:
@@ -59,6 +60,9 @@ class Lookups:
         """How often each word occurs in the passage."""
         self.word_numbers = np.array(numbers)
 
+        self.lower_case_names = _lower_case_share(passage, self.named)
+        """Near 1 if this text writes the knowledge base's names in lower case."""
+
         long_keys = {long: name_key(long) for long in passage.abbreviations.values()}
         named = kb.named(list(long_keys.values()))
         self.long_forms = {
@@ -66,6 +70,16 @@ class Lookups:
             for (long, key), matches in zip(long_keys.items(), named, strict=True)
         }
         """For each abbreviation's long form: 1 if it is a name, plus 2 if it was annotated."""
+
+
+def _lower_case_share(passage: Passage, named: dict[Span, list[Match]]) -> float:
+    """Judged by long names only, which do not match by chance."""
+    lower = {
+        found[0].key: passage.case[stop - 1] == LOWER
+        for (_, stop), found in named.items()
+        if len(found[0].key) >= _UNMISTAKABLE and passage.is_word[stop - 1]
+    }
+    return float(np.interp(sum(lower.values()) / (len(lower) + 1), [0.25, 0.5], [0, 1]))
 
 
 def _counts_by_stem(words: list[str], kb: KnowledgeBase) -> NDArray[np.int32]:

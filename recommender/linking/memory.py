@@ -78,6 +78,10 @@ class _Counts:
         return list(self.links)
 
     @cached_property
+    def word_uses(self) -> Counter[str]:
+        return Counter(" ".join(self.links).split(" "))
+
+    @cached_property
     def sorted_keys(self) -> list[str]:
         return list(map(sorted_words, self.links))
 
@@ -139,6 +143,11 @@ class Memory:
     def sorted_keys(self) -> list[str]:
         """Each of `keys` with its words in alphabetical order."""
         return self._all.sorted_keys
+
+    @property
+    def word_uses(self) -> Counter[str]:
+        """How often each word occurs in `keys`."""
+        return self._all.word_uses
 
     def links(self, key: str) -> dict[Label, int]:
         return _less(self._all.links.get(key, {}), self._held_out.links.get(key))

@@ -28,14 +28,19 @@ class Detector(msgspec.Struct):
 class Model(msgspec.Struct):
     detector: Detector = msgspec.field(default_factory=Detector)
     ranker: Scorer = msgspec.field(default_factory=lambda: Scorer(list(LINK_WEIGHTS.values())))
+    influence: dict[str, float] = {}
+    """How far each of the ranker's features set the candidates of a mention apart in training."""
     paper_ranker: Scorer | RankNet | None = None
     format: int = _FORMAT
 
     def importance(self) -> dict[str, float]:
-        """The ranker's features, most important first. The values sum to 1."""
-        names = features.NAMES if self.paper_ranker else LINK_WEIGHTS
-        shares = zip(names, (self.paper_ranker or self.ranker).importance().tolist(), strict=True)
-        return dict(sorted(shares, key=lambda pair: -pair[1]))
+        """The ranker's features, most important first, summing to 1. Empty before any training."""
+        values = self.influence
+        if self.paper_ranker:
+            values = dict(zip(features.NAMES, self.paper_ranker.importance().tolist(), strict=True))
+        total = sum(values.values())
+        ordered = sorted(values.items(), key=lambda pair: -pair[1])
+        return {name: value / total for name, value in ordered if value}
 
     def to_bytes(self) -> bytes:
         return zlib.compress(msgspec.msgpack.encode(self), 1)

@@ -24,6 +24,7 @@ from recommender.linking.scorer import Floats
 from recommender.linking.selection import Selection
 
 _WORTH_A_LINK = 0.33
+_WORTH_SHOWING = 0.02
 _SURE_SPAN = 0.5
 _SURELY_KNOWN = 0.5
 _SAME_SENSE = 0.85
@@ -64,7 +65,9 @@ class Prediction:
         for span, (begin, end), chance in found:
             candidates = self._offered(answers[span], chance)
             if candidates and self._worth_linking(answers[span], chance):
-                yield Mention(begin, end, chance, candidates)
+                # The editor stacks every candidate over the text, so hopeless ones are noise.
+                rivals = (c for c in candidates[1:] if c.score >= _WORTH_SHOWING)
+                yield Mention(begin, end, chance, (candidates[0], *rivals))
             elif chance >= _SURE_SPAN and not self.offer.min_score:
                 yield Mention(begin, end, chance, ())
 

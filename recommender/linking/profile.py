@@ -39,7 +39,7 @@ class Profile:
         lower = np.mean([bool(_LOWER_CASE_WORD.search(unqualified(m.name))) for m in matches])
         entities = {match.entity.iri: match.entity for match in matches}.values()
         return cls(
-            float(np.interp(lower, [0.04, 0.12], [0, 1])),
+            float(np.interp(lower, [0.03, 0.07], [0, 1])),
             float(np.median([np.log1p(e.size) for e in entities if e.size > 0] or [0])),
             float(np.median([np.log(len(e.labels) + len(e.aliases)) for e in entities])),
         )
@@ -49,4 +49,6 @@ class Profile:
         raw = [(max(e.size, 0), len(e.labels) + len(e.aliases) - 1, e.references) for e in entities]
         size, names, references = np.log1p(np.array(raw, np.float32).reshape(-1, 3)).T
         size = np.where(size > 0, size - self.usual_size, 0).clip(-8, 8)
-        return np.column_stack([size / 2, names - self.usual_names, references / 2])
+        return np.column_stack(
+            [size / 2, names - self.usual_names, references / (2 + 4 * self.terms)]
+        )

@@ -14,6 +14,7 @@ _LONGEST_TAGGED = 24
 _TAGGED_CHANCE = 0.03
 _LONGEST_GUESS = 6
 _PARTICLE = 3
+_SHORTENED = 5
 
 
 def tagged_spans(tags: Floats) -> Iterator[Span]:
@@ -43,12 +44,28 @@ def capitalised_runs(passage: Passage) -> Iterator[Span]:
     for index, (start, stop) in enumerate(runs):
         if stop - start > 1 or not passage.opens_sentence[start]:
             yield start, stop
+        if passage.forms[stop : stop + 1] == ["."] and len(passage.forms[stop - 1]) <= _SHORTENED:
+            yield from _dotted(passage, start, stop)
         if stop - start > 1:
             yield start + 1, stop
         if index + 1 < len(runs) and runs[index + 1][0] == stop + 1:
             between = passage.forms[stop]
             if len(between) <= _PARTICLE and between not in ",;:()":
                 yield start, runs[index + 1][1]
+
+
+def _dotted(passage: Passage, start: int, stop: int) -> Iterator[Span]:
+    """A shortened word with its full stop, and what it leads on to: "Calif.", "St. Gilgen"."""
+    for end in range(stop, min(start + _LONGEST_GUESS, len(passage))):
+        shortened = passage.forms[end] == "." and len(passage.forms[end - 1]) <= _SHORTENED
+        if not shortened and passage.case[end] < TITLE:
+            return
+        if (
+            end + 1 == len(passage)
+            or passage.sentence[end + 1] == passage.sentence[start]
+            or not shortened
+        ):
+            yield start, end + 1
 
 
 def term_runs(passage: Passage, lookups: Lookups) -> Iterator[Span]:

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from kb.names import name_key
 from recommender.linking.passages import Passage, Span
 
+_CASE_MATTERS = 4
+"""Up to this length, as in "US" and "us"."""
+
 
 @dataclass
 class Question:
@@ -29,14 +32,14 @@ def questions_for(passage: Passage, spans: Iterable[Span], typed: bool = False) 
     """With `typed`, a span's typed query is searched for in place of its text."""
     questions: dict[tuple[str, str], Question] = {}
     for span in spans:
-        surface = passage.surface(*span)
+        surface, key = passage.surface(*span), passage.key(*span)
         query = passage.queries.get(passage.offsets(*span), "") if typed else ""
-        if (surface, query) not in questions:
-            key, text = passage.key(*span), _spelt_out(passage, span, surface)
-            text = query if query and query != surface else text
+        same = (key if len(key) > _CASE_MATTERS else surface), query
+        if same not in questions:
+            text = query if query and query != surface else _spelt_out(passage, span, surface)
             expanded = key if text == surface else name_key(text)
-            questions[surface, query] = Question(surface, key, text, expanded, [], query)
-        questions[surface, query].spans.append(span)
+            questions[same] = Question(surface, key, text, expanded, [], query)
+        questions[same].spans.append(span)
     return list(questions.values())
 
 

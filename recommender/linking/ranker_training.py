@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from recommender.linking.weights import LINK_WEIGHTS
 
 _PULL = 1.0
 _QUESTIONS_FOR_TREES = 300
+_QUESTIONS_FOR_INFLUENCE = 100
 _ROUNDS = 80
 _HOPELESS = 1e-6
 
@@ -77,10 +79,23 @@ def gather_choices(lessons: Sequence[Lesson], finder: CandidateFinder) -> Choice
     return Choices(np.concatenate(features), np.concatenate(counts), starts)
 
 
-def fit_ranker(lessons: Sequence[Lesson], finder: CandidateFinder) -> Scorer:
+def fit_ranker(
+    lessons: Sequence[Lesson], finder: CandidateFinder
+) -> tuple[Scorer, dict[str, float]]:
+    """The ranker, and each feature's influence on it."""
     choices = gather_choices(lessons, finder)
     if choices is None:
-        return FIXED
+        return FIXED, {}
     rounds = _ROUNDS if len(choices.starts) >= _QUESTIONS_FOR_TREES else 0
     loss = one_of_each(choices.counts, choices.starts)
-    return fit_scorer(choices.features, loss, LINK_WEIGHTS, _PULL, rounds)
+    ranker = fit_scorer(choices.features, loss, LINK_WEIGHTS, _PULL, rounds)
+    return ranker, dict(zip(LINK_WEIGHTS, _influence(ranker, choices).tolist(), strict=True))
+
+
+def _influence(ranker: Scorer, choices: Choices) -> Floats:
+    """The spread of each feature's contribution among a question's candidates, on a sample."""
+    bounds = list(pairwise([*choices.starts.tolist(), len(choices.features)]))
+    sample = bounds[:: 1 + len(bounds) // _QUESTIONS_FOR_INFLUENCE]
+    rivals = (choices.features[first + 1 : last] for first, last in sample if last - first > 2)
+    spreads = (ranker.contributions(rows).std(axis=0).round(5) for rows in rivals)
+    return sum(spreads, np.zeros(len(LINK_WEIGHTS)))

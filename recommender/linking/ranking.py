@@ -1,15 +1,16 @@
 """Lays out every question's candidates and evidence as one table, and scores it."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kb.entity import Entity, Match
-from recommender.linking import candidates, coherence, experience
+from recommender.linking import candidates, coherence, context, experience, similarity
 from recommender.linking.candidates import COLUMN, CandidateFinder, Pool, closest_name
 from recommender.linking.experience import Experience, Neighbours
 from recommender.linking.passages import UPPER, Passage, case_of
@@ -21,6 +22,8 @@ FIXED = Scorer(list(LINK_WEIGHTS.values()))
 INDEX = {name: index for index, name in enumerate(LINK_WEIGHTS)}
 
 _COHERENCE = [INDEX[name] for name in coherence.COLUMNS]
+_CONTEXT = [INDEX[name] for name in context.COLUMNS]
+_RIVALS = 6
 _RELATIVE = ("spelling", "both_covered", "meaning", "size", "names")
 _COHERENCE_ROUNDS = 2
 
@@ -60,11 +63,13 @@ def tabulate(
     finder: CandidateFinder,
     learnt: Experience,
     deadline: float | None = None,
-    embed: bool = True,
     certainty: Sequence[float] | None = None,
 ) -> Table:
-    """`certainty` is how sure it is that each question is a mention at all."""
-    search = finder.by_meaning_too if embed else finder.by_spelling
+    """`certainty` says how likely each question is to be a mention at all, if that is still open.
+
+    There are many such questions, so they get a quicker look.
+    """
+    search = finder.by_meaning_too if certainty is None else finder.at_a_glance
     found = search({q.key: q.text for q in questions}, deadline)
     neighbours = learnt.neighbours(questions)
     pools = _with_suggested(
@@ -78,18 +83,25 @@ def tabulate(
     if not questions:
         return table
 
-    spelt = np.concatenate([pool.features for pool in pools])
+    spelt = np.concatenate(
+        list(map(partial(_with_learnt_names, learnt), questions, pools, neighbours))
+    )
     remembered = np.concatenate(list(map(learnt.describe, questions, entities, neighbours)))
     columns = dict(zip(candidates.COLUMNS, spelt.T, strict=True))
     columns |= dict(zip(experience.COLUMNS, remembered.T, strict=True))
     pairs = [(q, match) for q, some in zip(questions, matches, strict=True) for match in some]
     columns["same_case"] = np.array([q.text == match.name for q, match in pairs], bool)
     columns["capitals_agree"] = np.array([q.text.isupper() & m.name.isupper() for q, m in pairs])
-    columns["description_words"] = _description_words(passage, pairs)
+    short = np.array([q.text.isupper() or "." in q.text for q in questions]).repeat(sizes - 1)
+    columns["shortens"] = columns["shortens"] * short
+    columns["landmark"] = columns["landmark"] * (1 - finder.profile.terms)
+    columns["landmark_inexact"] = columns["landmark"] * (columns["meaning"] > 0)
     features[table.is_candidate] = stack(columns, LINK_WEIGHTS, len(pairs))
     _add_standing(table)
     _add_none_of_these(table, learnt)
     _add_coherence(table, passage, entities, finder, certainty)
+    if certainty is None:
+        _add_context(table, passage, entities, finder)
     return table
 
 
@@ -132,8 +144,37 @@ def _with_suggested(
     ]
 
 
-def _description_words(passage: Passage, pairs: list[tuple[Question, Match]]) -> Floats:
-    return np.zeros(len(pairs))
+def _with_learnt_names(
+    learnt: Experience, question: Question, pool: Pool, neighbours: Neighbours
+) -> Floats:
+    """A string that was linked to an entity is one more of its names."""
+    links = learnt.memory.links(question.key)
+    if not links and not neighbours:
+        return pool.features
+    features = pool.features.copy()
+    spelling, meaning = features[:, : len(similarity.COLUMNS)], features[:, COLUMN["meaning"]]
+    nearest = meaning.max(initial=0)
+    for row, match in enumerate(pool.matches):
+        if match.entity.iri in links:
+            spelling[row], meaning[row] = 1, nearest
+        elif near := neighbours.get(match.entity.iri):
+            np.maximum(spelling[row], near.likeness, out=spelling[row])
+            meaning[row] = max(meaning[row], nearest * near.likeness[COLUMN["nearly_equal"]])
+    return features
+
+
+def _add_context(
+    table: Table, passage: Passage, entities: list[list[Entity]], finder: CandidateFinder
+) -> None:
+    """Only where everything else leaves rivals."""
+    around = context.Context(passage, finder.encoder if os.environ.get("CTX") else None)
+    for number, chances in enumerate(table.per_question(table.chances(FIXED))):
+        rows = np.argsort(-chances)[:_RIVALS]
+        rows = rows[chances[rows] > 0.05 * chances.max(initial=0)]
+        rivals = [entities[number][row] for row in rows]
+        if len({rival.description for rival in rivals}) > 1:
+            found = around.compare(table.questions[number], rivals)
+            table.features[np.ix_(table.starts[number] + 1 + rows, _CONTEXT)] = found
 
 
 def _add_standing(table: Table) -> None:
@@ -182,4 +223,6 @@ def _add_coherence(
         if certainty is not None:
             chances = [chance * sure for chance, sure in zip(chances, certainty, strict=True)]
         fit = coherence.coherence(entities, chances, following, ancestry, finder.kb.key_count())
+        # A disease's siblings in an ontology say less about it than a town's neighbours do.
+        fit[:, 1:] *= 1 - 0.6 * finder.profile.terms
         table.features[np.ix_(table.is_candidate, _COHERENCE)] = fit

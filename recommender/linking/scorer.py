@@ -77,9 +77,15 @@ class Scorer(Struct, dict=True, tag=True):
         return scores
 
     def importance(self) -> Floats:
-        """Split counts once there are trees, squared weights before; summing to 1."""
-        shares = self._booster.feature_importance() if self.trees else np.square(self.weights)
-        return shares / max(shares.sum(), 1e-9)
+        """As in the paper: split counts if there are trees, else squared weights."""
+        return self._booster.feature_importance() if self.trees else np.square(self.weights)
+
+    def contributions(self, features: Floats) -> Floats:
+        """What each feature adds to each row's score."""
+        parts = features * self.weights
+        if self.trees:
+            parts += self._booster.predict(features, pred_contrib=True, num_threads=1)[:, :-1]
+        return parts
 
 
 def fit_scorer(

@@ -21,7 +21,7 @@ COLUMNS = (
     "both_covered",
     "last_word",
     "numbers_agree",
-    "initials",
+    "nearly_equal",
 )
 
 Rarity = Callable[[Sequence[str]], Floats]
@@ -59,7 +59,6 @@ class _Keys:
         self.joined = _objects([key.replace(" ", "") for key in keys])
         self.lengths = np.fromiter(map(len, self.joined), np.intp)
         self.sorted = _objects([" ".join(sorted(words)) for words in split])
-        self.initials = _objects(["".join([word[0] for word in words]) for words in split])
         self.numbers = np.fromiter(map(_numbers, keys), np.int64)
 
     def word_likeness(self, left: NDArray[np.intp], right: NDArray[np.intp]) -> Floats:
@@ -105,8 +104,9 @@ def compare(mentions: Sequence[str], names: Sequence[str], rarity: Rarity) -> Fl
     )
 
     mention, name = keys.joined[left], keys.joined[right]
+    spelling = cpdist(mention, name, scorer=Indel.normalized_similarity)
     columns = (
-        cpdist(mention, name, scorer=Indel.normalized_similarity),
+        spelling,
         cpdist(keys.sorted[left], keys.sorted[right], scorer=Indel.normalized_similarity),
         cpdist(mention, name, scorer=JaroWinkler.similarity),
         cpdist(mention, name, scorer=Prefix.similarity) == keys.lengths[left],
@@ -115,6 +115,6 @@ def compare(mentions: Sequence[str], names: Sequence[str], rarity: Rarity) -> Fl
         mention_covered * name_covered,
         cells[(left_sizes * right_sizes).cumsum() - 1],
         keys.numbers[left] == keys.numbers[right],
-        (mention == keys.initials[right]) & (right_sizes > 1),
+        (spelling - 0.8).clip(0) * 5,
     )
     return np.column_stack(columns).astype(np.float32)

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from recommender.linking.lookups import Lookups
 from recommender.linking.memory import Memory
 from recommender.linking.passages import LOWER, TITLE, UPPER, Passage, Span
-from recommender.linking.profile import Profile
 from recommender.linking.ranking import FIXED, INDEX, Table
 from recommender.linking.scorer import Floats
 from recommender.linking.tagger import BEGIN, END, INSIDE
@@ -19,22 +18,21 @@ Sightings = Callable[[str], tuple[int, int]]
 """For a key: in how many passages it was annotated, and in how many it was passed over."""
 
 _OF_BEST_CANDIDATE = (
-    "spelling",
     "both_covered",
     "mention_covered",
     "same_case",
     "exact_label",
+    "exact_unqualified",
+    "shortens",
+    "landmark",
     "size",
     "names",
     "references",
     "entity_used",
     "learnt_covered",
-    "parent_used",
-    "named_elsewhere",
     "parent_named",
     "child_named",
     "sibling_named",
-    "cousin_named",
     "parent_follows",
 )
 
@@ -76,7 +74,7 @@ class Spans:
         return (reach[self.start] > self.stop) | (earlier >= self.stop)
 
 
-def form_columns(spans: Spans, lookups: Lookups, profile: Profile) -> Columns:
+def form_columns(spans: Spans, lookups: Lookups, terms: float) -> Columns:
     passage, start, last = spans.passage, spans.start, spans.stop - 1
     case, words = passage.case, spans.total(passage.is_word)
     letters = np.array([len(key.encode()) for key in spans.keys]) - (words - 1)
@@ -85,7 +83,7 @@ def form_columns(spans: Spans, lookups: Lookups, profile: Profile) -> Columns:
     letters = np.where(case[start] > 0, characters, letters)  # an ideograph is worth a syllable
     capital = (case >= TITLE) & ~passage.opens_sentence
     seen_lower = (np.bincount(lookups.word_numbers, case == LOWER) > 0)[lookups.word_numbers]
-    single, proper = words == 1, 1 - profile.terms
+    single, proper = words == 1, 1 - terms
     # Where nouns are capitalised, or in a headline, a capital says less.
     telling = proper * np.interp(
         capital.sum() / max(passage.is_word.sum(), 1), [0.2, 0.35], [1, 0.4]
@@ -93,17 +91,21 @@ def form_columns(spans: Spans, lookups: Lookups, profile: Profile) -> Columns:
     run_left = spans.before(capital) & (case[start] >= TITLE)
     run_right = spans.after(capital) & (case[last] >= TITLE)
     held, _, closes = np.log1p(lookups.word_counts.T)
+    lower_edge = (case[start] == LOWER) | (case[last] == LOWER)
+    capitalised = spans.total(capital) > 0
     odd = np.array([form in ',;:()[]!?"“”' for form in passage.forms])
     return {
         "bias": 1,
-        "terms": profile.terms,
+        "terms": terms,
         "length": np.log(letters.clip(1, 16) / 6),
         "short": letters <= 3,
         "several_words": ~single,
         "words": np.log(words.clip(1)),
         "digits": [key.replace(" ", "").isdigit() for key in spans.keys],
-        "lower_case_name": proper * ((case[start] == LOWER) | (case[last] == LOWER)),
+        "lower_case_name": proper * (lower_edge & ~capitalised),
+        "lower_case_edge": proper * (lower_edge & capitalised),
         "capitalised": telling * capital[start],
+        "term_length": terms * np.log(letters.clip(1, 16) / 6),
         "capitals": single & (case[start] == UPPER),
         "opens_sentence": proper * (single & passage.opens_sentence[start]),
         "also_lower_case": proper * (single & seen_lower[start]),
@@ -117,6 +119,7 @@ def form_columns(spans: Spans, lookups: Lookups, profile: Profile) -> Columns:
         "closes_names": closes[last] / 3,
         "punctuated": spans.total(odd) > 0,
         "crosses_sentences": passage.sentence[start] != passage.sentence[last],
+        "dotted": ~passage.is_word[last],
         "hyphenated": spans.before(_hyphens(passage)) | spans.after(_hyphens(passage)),
     }
 
@@ -137,9 +140,12 @@ def lookup_columns(spans: Spans, lookups: Lookups, memory: Memory, sightings: Si
         for found, surface in zip(learnt, spans.surfaces, strict=True)
     ]
     rejected = np.array([sum(memory.rejections(key).values()) for key in spans.keys])
+    longer = (s for s in (*lookups.named, *lookups.learnt) if s[1] - s[0] > 1)
+    last_words = {passage.folded[stop - 1] for _, stop in longer if passage.case[stop - 1] == TITLE}
     defined = np.array([long is not None for long in long_forms])
     return {
         "named": np.array([span in lookups.named for span in spans.pairs]) & ~defined,
+        "ends_longer_name": [key in last_words for key in spans.keys],
         "within_name": spans.within([s for s in lookups.named if s[1] - s[0] > 1]),
         "annotated": uses > 0,
         "annotated_often": np.log1p(uses),
@@ -192,14 +198,32 @@ def tagger_columns(spans: Spans, tags: Floats) -> Columns:
     }
 
 
-def link_columns(table: Table, question_of: NDArray[np.intp]) -> Columns:
+def link_columns(
+    table: Table, question_of: NDArray[np.intp], terms: float, crowding: float
+) -> Columns:
     """What the knowledge base has for each span, as judged by the fixed weights."""
-    chances = table.chances(FIXED)
-    bounds = np.append(table.starts, len(chances)).tolist()
-    among_candidates = np.where(table.is_candidate, chances, -1)
-    best = [a + among_candidates[a:b].argmax() for a, b in zip(bounds, bounds[1:], strict=False)]
-    rows = table.features[best][question_of]
-    columns = {f"link_{name}": rows[:, INDEX[name]] for name in _OF_BEST_CANDIDATE}
-    columns["link_spelling"] = (columns["link_spelling"] - 0.6).clip(0) / 0.4
-    columns["link_none"] = chances[table.starts][question_of]
-    return columns
+    scores = np.where(table.is_candidate, FIXED(table.features), -np.inf)
+    owner = np.arange(len(table.starts)).repeat(table.sizes)
+    best = dict(
+        zip(
+            INDEX,
+            table.features[np.lexsort((-scores, owner))[table.starts]][question_of].T,
+            strict=True,
+        )
+    )
+    spelling, inexact = (best["spelling"] - 0.6).clip(0) / 0.4, 1 - best["exact"]
+    single = np.array([" " not in question.key for question in table.questions])[question_of]
+    crowded_names = max(crowding, 0) * (1 - terms)
+    return {f"link_{name}": best[name] for name in _OF_BEST_CANDIDATE} | {
+        "link_spelling": spelling,
+        "link_inexact_term": terms * inexact * best["both_covered"],
+        "link_inexact_name": (1 - terms) * inexact * spelling,
+        "link_inexact_in_large_kb": crowded_names * inexact * (1 - best["shortens"]),
+        "link_covered_in_small_kb": max(-crowding, 0)
+        * (1 - terms)
+        * inexact
+        * best["mention_covered"] ** 2,
+        "link_prominent_word": crowded_names
+        * single
+        * np.maximum(best["size"], best["references"]),
+    }

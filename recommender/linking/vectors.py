@@ -91,12 +91,10 @@ class NameVectors:
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
 
-    def cosines(self, vector: Vectors, keys: Sequence[str]) -> Vectors:
-        """0 for a key that has no vector."""
+    def of(self, keys: Sequence[str]) -> Vectors:
+        """Zeros for a key that has no vector."""
         ids = np.array([self._keys.get(key, -1) for key in keys], np.intp)
-        cosines = np.zeros(len(keys), np.float32)
-        cosines[ids >= 0] = self._vectors[self._rows[ids[ids >= 0]]] @ vector / _SCALE
-        return cosines
+        return self._vectors[self._rows[ids]] * np.float32((ids >= 0)[:, None] / _SCALE)
 
     def nearest(self, vector: Vectors, count: int) -> list[str]:
         if not vector.any():

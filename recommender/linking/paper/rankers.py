@@ -23,8 +23,7 @@ class RankNet(Struct, tag=True):
         return (features @ np.transpose(self.hidden) + self.bias).clip(0) @ self.output
 
     def importance(self) -> Floats:
-        shares = np.square(self.output) @ np.square(self.hidden)
-        return shares / shares.sum()
+        return np.square(self.output) @ np.square(self.hidden)
 
 
 def _pairs(preferences: Sequence[Preference]) -> tuple[Floats, Floats]:

@@ -1,0 +1,60 @@
+"""Sets the text around a mention against the descriptions of its rival candidates."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from kb.entity import Entity
+from kb.names import name_key
+from recommender.linking.encoder import Encoder
+from recommender.linking.passages import Passage
+from recommender.linking.questions import Question
+from recommender.linking.scorer import Floats
+
+COLUMNS = ("description_near", "description_anywhere", "description_meaning")
+
+_WINDOW = 12
+_STEM = 6
+_DESCRIPTION_CHARACTERS = 200
+_EMBEDDED_CHARACTERS = 100
+
+
+@lru_cache(maxsize=1 << 14)
+def _stems(description: str) -> frozenset[str]:
+    words = name_key(description[:_DESCRIPTION_CHARACTERS]).split(" ")
+    return frozenset(word[:_STEM] for word in words if len(word.encode()) > 2)
+
+
+class Context:
+    def __init__(self, passage: Passage, encoder: Encoder | None) -> None:
+        self._passage = passage
+        self._encoder = encoder
+        self._stems = [word[:_STEM] for word in passage.words]
+        self._counts = Counter(self._stems)
+
+    def compare(self, question: Question, rivals: Sequence[Entity]) -> Floats:
+        """A row of COLUMNS for each rival. Only words that tell the rivals apart count."""
+        passage, near = self._passage, set()
+        for start, stop in question.spans:
+            first, last = passage.words_before[start], passage.words_before[stop]
+            near.update(self._stems[max(first - _WINDOW, 0) : last + _WINDOW])
+        own = {word[:_STEM] for word in question.key.split(" ")}
+        described = [_stems(rival.description) - own for rival in rivals]
+        shared_by = Counter(stem for stems in described for stem in stems)
+        rows = np.zeros((len(rivals), len(COLUMNS)), np.float32)
+        for row, stems in zip(rows, described, strict=True):
+            for stem in stems & self._counts.keys():
+                telling = (1 - shared_by[stem] / len(rivals)) * min(len(stem.encode()) / _STEM, 1)
+                row[int(stem not in near)] += telling / (1 + self._counts[stem] // 6)
+            row /= np.sqrt(max(len(stems) / 6, 1))
+        rows = np.log1p(rows)
+        if self._encoder:
+            start, stop = question.spans[0]
+            around = passage.surface(max(start - _WINDOW, 0), min(stop + _WINDOW, len(passage)))
+            texts = [rival.description[:_EMBEDDED_CHARACTERS] for rival in rivals]
+            vectors = self._encoder.encode_cached([around, *texts])
+            cosines, present = vectors[1:] @ vectors[0], np.array(list(map(bool, texts)))
+            rows[present, 2] = cosines[present] - cosines[present].mean()
+        return rows
