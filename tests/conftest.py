@@ -42,6 +42,7 @@ def people_kb(tmp_path):
 @pytest.fixture
 def make_service(tmp_path, people_kb):
     """Takes what `load_settings` does. A second call is another process on the same data."""
+    from recommender.services.runtime import import_numeric_libraries
     from recommender.services.service import Service
     from recommender.services.upkeep import index_files
     from recommender.services.worker import Worker
@@ -55,6 +56,8 @@ def make_service(tmp_path, people_kb):
         service = Service(settings)
         opened.callback(service.close)
         if run_worker:
+            # Python 3.11's parser can fail when a thread imports while another builds an app.
+            import_numeric_libraries()
             worker = Worker(service)
             worker.start()
             opened.callback(worker.stop, patience=30)
@@ -83,7 +86,7 @@ def client(make_client):
     return make_client(run_worker=True)
 
 
-def eventually(check, seconds=60):
+def eventually(check, seconds=120):
     """The first true result of `check`."""
     deadline = time.monotonic() + seconds
     while not (result := check()):

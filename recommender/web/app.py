@@ -6,13 +6,13 @@ from flask import Flask, Response
 
 from recommender.services.access import Tokens
 from recommender.services.service import Service
-from recommender.web import alignments, lookup, operations, recommending, reconcile
+from recommender.web import alignments, console, lookup, operations, recommending, reconcile
 from recommender.web.access import check_access, with_token_prefix
 from recommender.web.admission import Admission
 from recommender.web.observing import Observer
 from recommender.web.problems import explain
 
-_ROUTES = [operations, recommending, lookup, reconcile, alignments]
+_ROUTES = [operations, recommending, lookup, reconcile, alignments, console]
 
 
 def create_app(service: Service) -> Flask:
