@@ -41,6 +41,16 @@ $(UV):
 	$(INSTALL) --editable .
 	@touch $@
 
-.venv/installed-dev: setup.cfg | $(UV)
-	$(INSTALL) --editable '.[cluster,dev]'
+# The tests run on the versions that the image ships.
+.venv/installed-dev: setup.cfg deploy/requirements.txt | $(UV)
+	$(INSTALL) --constraint deploy/requirements.txt --editable '.[cluster,dev]'
 	@touch .venv/installed $@
+
+# Keeps the versions that still fit; ARGS=--upgrade takes the newest. The image installs the CPU
+# build of torch, which needs none of the GPU packages that the default build brings.
+pins: | $(UV)
+	$(UV) pip compile setup.cfg --extra cluster --python-version 3.11 --python-platform linux \
+		--no-annotate --custom-compile-command 'make pins' --quiet $(ARGS) \
+		--output-file deploy/requirements.txt
+	sed -i.bak -E '/^(cuda-|nvidia-|triton==)/d' deploy/requirements.txt
+	@rm deploy/requirements.txt.bak
