@@ -167,7 +167,9 @@ def label(server: Server, stop: threading.Event, pause: float) -> int:
     rng = random.Random(0)
     edges = [(rng.randrange(NODES), "r", node) for node in range(NODES) for _ in range(3)]
     graph = {"triples": [(f"n{head}", r, f"n{tail}") for head, r, tail in edges]}
-    server.insist("PUT", "/alignments/soak", json.dumps({"left": graph, "right": graph}).encode())
+    server.insist(
+        "PUT", "/alignments/soak?wait=true", json.dumps({"left": graph, "right": graph}).encode()
+    )
     done = 0
     while done < NODES and not stop.wait(pause):
         match = json.dumps({"matches": [[f"n{done}", f"n{done}"]]}).encode()
@@ -214,7 +216,7 @@ def soak(server: Server, known: list[tuple[str, str]], options: argparse.Namespa
     server.start()
     for editor, other in pairs:
         editor.check(other)
-    stored = json.loads(server.insist("GET", "/alignments/soak"))["matches"]
+    stored = json.loads(server.insist("GET", "/alignments/soak"))["labels"]["matches"]
     deadline = time.monotonic() + 300
     while True:
         models = json.loads(server.insist("GET", "/status"))["models"]

@@ -83,7 +83,7 @@ class Limits(_Section):
     document_characters: PositiveInt = 10_000_000
     graph_triples: PositiveInt = 5_000_000
     graph_nodes: PositiveInt = 1_000_000
-    predict_seconds: float = Field(20, gt=0)
+    predict_seconds: float = Field(default=20, gt=0)
     cached_characters: PositiveInt = 20_000_000
     """How much annotated text one process keeps ready. The rest is read again when needed."""
 
@@ -95,8 +95,8 @@ class RecommenderSettings(_Section):
     ranker: RankerName = "auto"
     model: Name | None = None
     """Another recommender, whose annotations and models this one uses."""
-    candidates: int = Field(Offer.candidates, ge=1, le=100)
-    min_score: float = Field(Offer.min_score, ge=0, le=1)
+    candidates: int = Field(default=Offer.candidates, ge=1, le=100)
+    min_score: float = Field(default=Offer.min_score, ge=0, le=1)
     sharing: Literal["none", "project", "curated"] = "none"
     reconcile: bool = False
     example: str = ""
@@ -122,8 +122,8 @@ class Settings(BaseSettings):
     )
 
     host: str = "127.0.0.1"
-    port: int = Field(5000, ge=0, le=65535)
-    public_url: str | None = Field(None, pattern=r"^https?://[^/?#@\s]+(/[^?#\s]*)?$")
+    port: int = Field(default=5000, ge=0, le=65535)
+    public_url: str | None = Field(default=None, pattern=r"^https?://[^/?#@\s]+(/[^?#\s]*)?$")
     allowed_hosts: Words = ()
     token: Token | None = None
     tokens: dict[Name, LimitedToken] = {}
@@ -174,7 +174,8 @@ class Settings(BaseSettings):
         if name in _RESERVED:
             raise ValueError(f"{where}: the service uses this path itself; choose another name")
         stated = self.recommenders[name].model_dump(exclude_unset=True)
-        values = {"knowledge_bases": tuple(self.knowledge_bases)} | _PRESETS.get(name, {}) | stated
+        values: dict[str, Any] = {"knowledge_bases": tuple(self.knowledge_bases)}
+        values |= _PRESETS.get(name, {}) | stated
         if lender := values.get("model"):
             _check_known(f"{where}.model", "recommender", [lender], self.recommenders)
             if self.recommenders[lender].model or "model" in _PRESETS.get(lender, {}):

@@ -59,7 +59,7 @@ def with_server_settings(command: _Command) -> _Command:
     return with_settings(_decorated(command, _SERVER))
 
 
-def _decorated(command: _Command, options: list[Callable[[_Command], _Command]]) -> _Command:
+def _decorated(command: _Command, options: list[Any]) -> _Command:
     for option in reversed(options):
         command = option(command)
     return command

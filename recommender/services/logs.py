@@ -49,8 +49,8 @@ def configure_logging(settings: Settings, tokens: Iterable[str] = ()) -> None:
         logging.getLogger(package).setLevel(settings.log_level.upper())
 
 
-def _frames_only(info: structlog.typing.ExcInfo) -> str:
+def _frames_only(exc_info: structlog.typing.ExcInfo) -> str:
     """A traceback without the message, where an unforeseen error may quote the text at fault."""
-    kind, error, frames = info
+    kind, error, frames = exc_info
     cause = f": {error.strerror}" if isinstance(error, OSError) and error.strerror else ""
     return f"Traceback:\n{''.join(traceback.format_tb(frames))}{kind.__name__}{cause}"

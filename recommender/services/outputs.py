@@ -13,6 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from recommender.alignment.formats.tables import as_text
 from recommender.documents import Annotation, Document, Mention
 from recommender.errors import InvalidInput
 from recommender.inception.schema import Schema
@@ -22,8 +23,7 @@ from recommender.services.bulk import Source
 
 Write = Callable[[Source, Document, Sequence[Mention]], None]
 
-_COLUMNS = "document,begin,end,text,span_score,rank,id,label,score,explanation"
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_COLUMNS = "document,begin,end,text,span_score,rank,score,id,label,description,explanation"
 
 
 def plain_mention(mention: Mention, text: str) -> dict[str, Any]:
@@ -34,11 +34,6 @@ def plain_mention(mention: Mention, text: str) -> dict[str, Any]:
         "score": float(mention.score),
         "candidates": [c._asdict() | {"score": float(c.score)} for c in mention.candidates],
     }
-
-
-def cell(text: str) -> str:
-    """A spreadsheet shows this as text, and never runs it as a formula."""
-    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
 def check_targets(form: str, output: Path | None, sources: Sequence[Source], force: bool) -> None:
@@ -105,12 +100,13 @@ def _csv_writer(file: IO[bytes], first_encoding: str = "utf-8") -> Write:
     def write(source: Source, document: Document, mentions: Sequence[Mention]) -> None:
         rows = io.StringIO()
         for begin, end, score, candidates in mentions:
-            span = [cell(source.name), begin, end, cell(document.text[begin:end]), f"{score:.4f}"]
+            surface = as_text(document.text[begin:end])
+            span = [as_text(source.name), begin, end, surface, f"{score:.4f}"]
             links = [
-                [rank, cell(c.id), cell(c.label), f"{c.score:.4f}", cell(c.explanation)]
-                for rank, c in enumerate(candidates, 1)
+                [n, f"{c.score:.4f}", *map(as_text, (c.id, c.label, c.description, c.explanation))]
+                for n, c in enumerate(candidates, 1)
             ]
-            bare: list[object] = [""] * 5
+            bare: list[object] = [""] * 6
             csv.writer(rows).writerows([*span, *link] for link in links or [bare])
         file.write(rows.getvalue().encode(errors="backslashreplace"))
 

@@ -20,9 +20,12 @@ def refit(service: Service, job: Job) -> None:
     with service.database.read() as connection:
         found = find_owners(connection, which)
         stored = service.models.find(connection, which)
-    if not found or found[0].recommender not in service.recommenders:
+    if not found:
         return
     owner = found[0]
+    if owner.recommender not in service.recommenders:
+        log.warning("This worker's settings have no recommender '%s' to refit", owner.recommender)
+        return
     engine = service.recommender(owner.recommender).engine
     engine.knowledge_base(patience=_INDEXING_SECONDS)
     corpus = service.learnt.current(owner, with_model=False).corpus

@@ -1,5 +1,6 @@
 """Whether the service works, and what it has learnt."""
 
+import shutil
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any, Literal, NamedTuple
@@ -17,6 +18,7 @@ from recommender.storage.owners import Owner, owners
 from recommender.storage.snapshots import Snapshot
 from recommender.storage.workers import living_workers
 
+_FULL_BYTES = 10e6
 _CHART_POINTS = 40
 _SMALLEST_STEP = 5
 _WORKER_START_SECONDS = 30.0
@@ -44,6 +46,8 @@ def health(service: Service) -> Health:
             starting = True
     if service.uptime() > _WORKER_START_SECONDS and not any(w.refits for w in workers):
         problems.append("No worker is running, so models are not refitted.")
+    if shutil.disk_usage(service.settings.data_dir).free < _FULL_BYTES:
+        problems.append("The disk that holds the data folder is full, or nearly.")
     if trouble := service.jobs.queue.trouble():
         problems.append(f"The queue is unavailable: {trouble}")
     return Health("unavailable" if starting else "degraded" if problems else "ok", problems)

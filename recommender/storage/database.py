@@ -1,5 +1,6 @@
 """One database, SQLite or PostgreSQL, whose committed writes survive any crash."""
 
+import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -98,6 +99,8 @@ class Database:
         if (
             getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
             or getattr(cause, "sqlstate", None) == _POSTGRESQL_DISK_FULL
+            # With no room for its shared memory file, SQLite reports a plain I/O error.
+            or (self.file and not shutil.disk_usage(self.file.parent).free)
         ):
             return DiskFull(
                 f"The disk that holds {self.name} is full, so this was not stored. What was"

@@ -1,18 +1,26 @@
 """gunicorn's threaded worker, changed so that a stalled client holds up nobody else."""
 
+import socket
 import threading
 import time
 from concurrent.futures import Future
 from typing import Any
 
-from gunicorn.util import close_graceful
+from gunicorn import util
 from gunicorn.workers.gthread import ThreadWorker
+
+from recommender.web.problems import problem
 
 _LINGER_SECONDS = 5.0
 _LINGER_BYTES = 1 << 30
 
 
 class PatientWorker(ThreadWorker):
+    def init_process(self) -> None:
+        # gunicorn has no setting for the form of its own refusals, which is HTML.
+        util.write_error = _write_problem
+        super().init_process()
+
     def handle_request(self, req: Any, conn: Any) -> bool:
         """gunicorn would spend a request thread on waiting for the rest of a refused body."""
         keep = super().handle_request(req, conn)
@@ -28,4 +36,10 @@ class PatientWorker(ThreadWorker):
             return
         self.nr_conns -= 1
         lingering = conn.sock, _LINGER_SECONDS, _LINGER_BYTES
-        threading.Thread(target=close_graceful, args=lingering, daemon=True).start()
+        threading.Thread(target=util.close_graceful, args=lingering, daemon=True).start()
+
+
+def _write_problem(sock: socket.socket, status: int, reason: str, message: str) -> None:
+    response = problem(status, message or reason)
+    head = f"HTTP/1.1 {status} {reason}\r\nConnection: close\r\n{response.headers}"
+    util.write_nonblock(sock, head.encode() + response.get_data())

@@ -50,7 +50,7 @@ def _learn(recommender: Recommender) -> tuple[Response, set[Owner]]:
     if request.mimetype == "multipart/form-data":
         if len(request.files) != 1:
             raise InvalidInput("Send one project export, as in: curl -F file=@export.zip")
-        export: IO[bytes] = next(request.files.values()).stream
+        export: IO[bytes] = next(iter(request.files.values())).stream
     elif (body := read_body()).startswith(b"PK"):
         export = BytesIO(body)
     else:

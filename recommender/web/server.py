@@ -121,6 +121,7 @@ class _Application(BaseApplication):
             # Long, so that a train seldom meets a closing socket: INCEpTION never retries.
             "keepalive": 75,
             "timeout": 120,
+            "limit_request_line": 8190,
             "graceful_timeout": 8,
             "control_socket_disable": True,
             "logger_class": _Logger,

@@ -77,6 +77,7 @@ def test_stalled_clients_block_neither_health_nor_later_requests(start_server):
     with begin(10**10) as client:
         assert b" 413 " in client.recv(100)
     assert server.call("/misspelt/train", b" " * 30_000_000)[0] == 404
+    assert server.json("/status?" + "x" * 10_000)["status"] == 414
     with ExitStack() as clients:
         for _ in range(WEB_THREADS + 10):
             clients.enter_context(begin(1000))
