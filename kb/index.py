@@ -14,6 +14,7 @@ Keys in the trie end with a space, so that a prefix search stops only between wo
 """
 
 import hashlib
+import math
 import mmap
 import time
 import zlib
@@ -169,7 +170,7 @@ class Index:
         with (folder / "entities.msgpack").open("rb") as file:
             records = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         entity_bounds = _map_array(folder / "entity_bounds.npy").ravel().data
-        key_bounds = _map_array(folder / "key_bounds.npy").data
+        self._key_bounds = key_bounds = _map_array(folder / "key_bounds.npy").data
         postings = _map_array(folder / "postings.npy").ravel().data
         decode = msgspec.msgpack.Decoder(Entity).decode
 
@@ -184,7 +185,7 @@ class Index:
 
         self._entity = entity
         self._namesakes = namesakes
-        self._foremost = lru_cache(maxsize=1 << 14)(lambda n: namesakes(n, MOST_NAMESAKES))
+        self._foremost = lru_cache(maxsize=1 << 13)(namesakes)
 
     def __len__(self) -> int:
         return len(self._iris)
@@ -203,8 +204,8 @@ class Index:
             offset += len(word) + 1
         return spans
 
-    def named(self, keys: Sequence[str]) -> list[list[Match]]:
-        return [self._all(self._keys.get(key + " ")) for key in keys]
+    def named(self, keys: Sequence[str], most: int | None = None) -> list[list[Match]]:
+        return [self._matches(self._keys.get(key + " "), most) for key in keys]
 
     def similar(
         self, names: Sequence[str], limit: int, deadline: float | None = None
@@ -212,11 +213,11 @@ class Index:
         results = []
         for key in map(name_key, names):
             exact = self._keys.get(key + " ")
-            matches = self._all(exact)
+            matches = self._matches(exact, None)
             if deadline is None or time.monotonic() < deadline:
                 numbers = self._trigrams.search(key, limit + 1)
                 for number in [number for number in numbers if number != exact][:limit]:
-                    matches += self._foremost(number)
+                    matches += self._foremost(number, MOST_NAMESAKES)
             results.append(matches)
         return results
 
@@ -225,7 +226,7 @@ class Index:
         seen = [number for _, number in islice(self._keys.iteritems(prefix), _COMPLETIONS_SEEN)]
         starting = [seen[at] for at in np.argsort(-self._key_weights[seen], kind="stable")[:limit]]
         numbers = dict.fromkeys(starting + self._trigrams.search(prefix, limit, unfinished=True))
-        return [match for number in numbers for match in self._foremost(number)]
+        return [match for number in numbers for match in self._foremost(number, MOST_NAMESAKES)]
 
     def entities(self, iris: Sequence[str]) -> dict[str, Entity]:
         rows = zip(iris, map(self._iris.get, iris), strict=True)
@@ -247,11 +248,14 @@ class Index:
     def keys(self) -> Iterator[str]:
         return (key[:-1] for key in self._keys.iterkeys())
 
-    def _all(self, number: int | None) -> list[Match]:
+    def _matches(self, number: int | None, most: int | None) -> list[Match]:
+        """Only short lists are cached."""
         if number is None:
             return []
-        matches = self._foremost(number)
-        return list(matches if len(matches) < MOST_NAMESAKES else self._namesakes(number, None))
+        count = min(self._key_bounds[number + 1] - self._key_bounds[number], most or math.inf)
+        if count > MOST_NAMESAKES:
+            return list(self._namesakes(number, most))
+        return list(self._foremost(number, min(most or MOST_NAMESAKES, MOST_NAMESAKES)))
 
 
 def _save_trie(strings: list[str], path: Path) -> tuple[Trie, NDArray[np.int32]]:

@@ -44,9 +44,9 @@ class Merged:
     def scan(self, words: Sequence[str]) -> list[tuple[int, int]]:
         return sorted({span for part in self._parts for span in part.scan(words)})
 
-    def named(self, keys: Sequence[str]) -> list[list[Match]]:
-        answers = zip(*(part.named(keys) for part in self._parts), strict=True)
-        return [_union(answer) for answer in answers]
+    def named(self, keys: Sequence[str], most: int | None = None) -> list[list[Match]]:
+        answers = zip(*(part.named(keys, most) for part in self._parts), strict=True)
+        return [_union(answer)[:most] for answer in answers]
 
     def similar(
         self, names: Sequence[str], limit: int, deadline: float | None = None
@@ -97,7 +97,7 @@ class Merged:
         """The largest part, and the keys that it lacks."""
         *smaller, largest = sorted(self._parts, key=lambda part: part.key_count())
         keys = dict.fromkeys(chain.from_iterable(part.keys() for part in smaller))
-        return largest, [key for key in keys if not largest.named([key])[0]]
+        return largest, [key for key in keys if not largest.named([key], 1)[0]]
 
 
 def _union(answers: Sequence[list[Match]]) -> list[Match]:

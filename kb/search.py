@@ -23,8 +23,11 @@ class KnowledgeBase(Protocol):
     def scan(self, words: Sequence[str]) -> list[tuple[int, int]]:
         """Every (start, stop) at which the folded words spell a name, nested ones included."""
 
-    def named(self, keys: Sequence[str]) -> list[list[Match]]:
-        """For each key, every entity with exactly that name, once, among the local names."""
+    def named(self, keys: Sequence[str], most: int | None = None) -> list[list[Match]]:
+        """For each key, every entity with exactly that name, once, among the local names.
+
+        The most prominent come first, and `most` keeps only that many: a name may have thousands.
+        """
 
     def similar(
         self, names: Sequence[str], limit: int, deadline: float | None = None

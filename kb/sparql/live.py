@@ -200,7 +200,7 @@ class Live:
     def scan(self, words: Sequence[str]) -> list[tuple[int, int]]:
         return []
 
-    def named(self, keys: Sequence[str]) -> list[list[Match]]:
+    def named(self, keys: Sequence[str], most: int | None = None) -> list[list[Match]]:
         return [[] for _ in keys]
 
     def word_counts(self, words: Sequence[str]) -> NDArray[np.int32]:

@@ -47,6 +47,12 @@ def test_an_exact_match_is_never_lost_to_a_limit_or_a_deadline(index):
     assert len(index.similar(["springfield"], 1, deadline=0)[0]) == 300
 
 
+def test_the_foremost_namesakes_can_be_asked_for(index):
+    for most in (2, 60):
+        found = short(index.named(["springfield"], most)[0])
+        assert found == [f"spring{299 - n}" for n in range(most)]
+
+
 def test_a_near_miss_brings_only_the_foremost_namesakes(index):
     found = short(index.similar(["Springfeld"], 1)[0])
     assert found == [f"spring{299 - n}" for n in range(MOST_NAMESAKES)]
