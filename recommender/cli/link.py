@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -140,8 +141,6 @@ def _run(
     candidates: int | None,
     min_score: float,
 ) -> None:
-    import sys
-
     from tqdm import tqdm
 
     from recommender.errors import InvalidInput, TooLarge
@@ -163,8 +162,8 @@ def _run(
             bare += sum(not mention.candidates for mention in mentions)
         if not done:
             raise click.ClickException("No document could be read.")
-    left_out = f"none scored under {min_score:g} (--min-score)"
-    rest = left_out if min_score else f"mentions without a link {bare:,}"
-    click.echo(f"Documents {done:,}, links {links:,}, {rest}.", err=True)
+    left_out = f". Links scored under {min_score:g} were left out (--min-score)"
+    rest = left_out if min_score else f", mentions without a link {bare:,}"
+    click.echo(f"Documents {done:,}, links {links:,}{rest}.", err=True)
     if done < len(sources):
         raise click.ClickException(f"Skipped {len(sources) - done:,} of {len(sources):,} files.")

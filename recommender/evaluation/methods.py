@@ -22,7 +22,7 @@ PAPER_METHODS = {
 def parse_methods(names: Sequence[str], default: Method, has_kb: bool) -> dict[str, Method]:
     """Each name is `default`, one of the paper's, `DETECTOR+RANKER`, or `all`."""
     known = {"default": default} | PAPER_METHODS
-    methods = {}
+    methods: dict[str, Method] = {}
     for name in _listed(names):
         detector, _, ranker = name.partition("+")
         if name == "all":
@@ -44,7 +44,9 @@ def parse_methods(names: Sequence[str], default: Method, has_kb: bool) -> dict[s
 
 def parse_rankers(names: Sequence[str]) -> dict[str, Method]:
     """For spans that are given, so none of these spends time on fitting a detector."""
-    chosen = [one for name in _listed(names) for one in (RANKERS if name == "all" else [name])]
+    chosen: list[Any] = [
+        one for name in _listed(names) for one in (RANKERS if name == "all" else [name])
+    ]
     if unknown := [name for name in chosen if name not in RANKERS]:
         choices = ", ".join(RANKERS)
         raise InvalidInput(f"There is no ranker '{unknown[0]}'. Choose from {choices} and all.")

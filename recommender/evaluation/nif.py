@@ -2,6 +2,7 @@
 
 import codecs
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -37,14 +38,13 @@ def read_nif(path: Path, no_entity: tuple[str, ...] = _NO_ENTITY) -> list[Docume
             if context not in texts:
                 raise InvalidInput(f"{path}: the text of <{iri}> is not in this file.")
             mentions[context][iri] = node
-    return [
-        Document(
-            texts[iri],
-            _annotations(texts[iri], mentions[iri], no_entity, path),
-            name=iri.partition("#")[0],
-        )
-        for iri in sorted(texts)
-    ]
+    documents = []
+    for iri in sorted(texts):
+        text, spans = _placed(texts[iri], mentions[iri], path)
+        found = map(partial(_annotation, text, no_entity), spans, mentions[iri].values())
+        annotations = tuple(sorted(set(filter(None, found))))
+        documents.append(Document(text, annotations, name=iri.partition("#")[0]))
+    return documents
 
 
 def _nodes(path: Path) -> dict[str, _Node]:
@@ -69,33 +69,40 @@ def _is_mention(node: _Node) -> bool:
     return bool(placed and (described or _MENTION_TYPES.intersection(node.get(_TYPE, ()))))
 
 
-def _annotations(
-    text: str, mentions: dict[str, _Node], no_entity: tuple[str, ...], path: Path
-) -> tuple[Annotation, ...]:
-    offsets = Offsets(text)
-    stated = [_offsets(iri, node, offsets.units, path) for iri, node in mentions.items()]
-    # The standard counts code points, but tools written in Java count UTF-16 units.
-    converted = offsets.to_points(np.array(stated, np.int32).reshape(-1, 2)).tolist()
-    for spans in (stated, converted):
-        misplaced = [
-            iri
-            for (iri, node), (begin, end) in zip(mentions.items(), spans, strict=True)
-            if end > len(text) or not _spells(node, text[begin:end])
-        ]
-        if not misplaced:
-            break
-    else:
-        raise InvalidInput(
-            f"{path}: the text at the offsets of <{misplaced[0]}> is not its nif:anchorOf."
-            " Was the text edited, or were its line ends changed?"
-        )
-    annotations = set()
-    for node, (begin, end) in zip(mentions.values(), spans, strict=True):
-        links = {iri for iri in node.get(f"{_ITS}taIdentRef", ()) if not iri.startswith(no_entity)}
-        if surface := text[begin:end].strip():
-            begin = text.index(surface, begin)
-            annotations.add(Annotation(begin, begin + len(surface), tuple(sorted(links))))
-    return tuple(sorted(annotations))
+def _placed(written: str, mentions: dict[str, _Node], path: Path) -> tuple[str, list[list[int]]]:
+    """The text and the spans, in the first reading under which each span spells its anchor.
+
+    The standard counts code points, but tools written in Java count UTF-16 units. And a file that
+    was saved on Windows may have gained carriage returns that its offsets do not count.
+    """
+    length = Offsets(written).units
+    stated = [_offsets(iri, node, length, path) for iri, node in mentions.items()]
+    units = np.array(stated, np.int32).reshape(-1, 2)
+    faults = []
+    for text in dict.fromkeys((written, written.replace("\r\n", "\n"))):
+        for spans in (units.tolist(), Offsets(text).to_points(units).tolist()):
+            misplaced = [
+                iri
+                for (iri, node), (begin, end) in zip(mentions.items(), spans, strict=True)
+                if end > len(text) or not _spells(node, text[begin:end])
+            ]
+            if not misplaced:
+                return text, spans
+            faults.append(misplaced)
+    raise InvalidInput(
+        f"{path}: the text at the offsets of <{min(faults, key=len)[0]}> is not its nif:anchorOf."
+        " Was the text edited?"
+    )
+
+
+def _annotation(
+    text: str, no_entity: tuple[str, ...], span: list[int], node: _Node
+) -> Annotation | None:
+    if not (surface := text[slice(*span)].strip()):
+        return None
+    begin = text.index(surface, span[0])
+    links = {iri for iri in node.get(f"{_ITS}taIdentRef", ()) if not iri.startswith(no_entity)}
+    return Annotation(begin, begin + len(surface), tuple(sorted(links)))
 
 
 def _offsets(iri: str, node: _Node, length: int, path: Path) -> tuple[int, int]:

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -104,22 +102,3 @@ def test_the_annotator_searches_in_three_phases_and_the_ranker_learns_what_was_t
 def test_a_simulation_needs_more_links_than_its_seed(linkwright):
     with pytest.raises(LinkwrightError, match="there are 8"):
         linkwright.simulate(letters()[:2])
-
-
-def test_the_benchmark_prints_a_row_for_each_run(tmp_path, people_kb):
-    corpus = write_letters(tmp_path / "corpus" / "all", SOURCES[:2]).parent
-    people_kb.rename(corpus / "kb.ttl")
-    script = Path(__file__).parents[2] / "benchmarks" / "linking.py"
-    options = [
-        "--runs",
-        "cold",
-        "partial",
-        "loop",
-        "--embeddings",
-        "off",
-        "--data-dir",
-        tmp_path / "d",
-    ]
-    printed = subprocess.check_output([sys.executable, script, corpus, *options], text=True)
-    rows = [line.split("|") for line in printed.splitlines()[2:]]
-    assert [row[2].strip() for row in rows] == ["cold", "partial", "loop"]

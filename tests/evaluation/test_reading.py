@@ -52,6 +52,12 @@ def test_nif_offsets_in_either_unit(read_nif, begin):
     assert read_nif("😀😀 Ada wrote", ada) == [("Ada", ADA)]
 
 
+@pytest.mark.parametrize("begin", [6, 8], ids=["added on saving", "counted"])
+def test_nif_with_carriage_returns(read_nif, begin):
+    ada = phrase(begin, begin + 3, f'nif:anchorOf "Ada" ; its:taIdentRef <{ADA}>')
+    assert read_nif(r"Dear\r\n\r\nAda wrote", ada) == [("Ada", ADA)]
+
+
 @pytest.mark.parametrize(
     ("statement", "complaint"),
     [
