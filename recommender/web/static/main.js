@@ -29,7 +29,7 @@ async function show() {
   const page = await open(PAGES.get(name), signal, argument);
   if (signal.aborted) return;
   fill(main, page);
-  main.querySelector("[autofocus]")?.focus({ preventScroll: true });
+  main.querySelector("[data-start]")?.focus({ preventScroll: true });
   scrollTo(0, 0);
 }
 

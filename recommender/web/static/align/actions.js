@@ -10,7 +10,8 @@ export function actionBar(actions) {
       "aria-keyshortcuts": key,
     }),
   );
-  const update = () => buttons.forEach((each, index) => (each.disabled = !actions[index].possible()));
+  const update = () =>
+    buttons.forEach((each, index) => (each.disabled = !actions[index].possible()));
   return { buttons, update };
 }
 
@@ -19,7 +20,8 @@ export function listenForKeys({ actions, choose, move }, signal) {
   function onkeydown(event) {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (target.closest("dialog, select") || (key === "Enter" && target.closest("a, button, input"))) return;
+    if (target.closest("dialog, select") || (key === "Enter" && target.closest("a, button, input")))
+      return;
     const action = actions.find((each) => each.key.toLowerCase() === key.toLowerCase());
     if (action) {
       // A key that is held down would decide on nodes that nobody has seen.

@@ -1,8 +1,8 @@
 // A node beside the chosen partner, with the neighbours that they share numbered alike.
 
 import { h } from "../shared/dom.js";
-import { counted, localName, percent } from "../shared/format.js";
-import { badge, bar, empty, identifier } from "../shared/parts.js";
+import { counted, localName } from "../shared/format.js";
+import { badge, empty, identifier, score } from "../shared/parts.js";
 
 const NEIGHBOURS_HINTED = 4;
 const LABELLED = { matched: "Already matched", exclusive: "Marked as having no partner" };
@@ -21,21 +21,37 @@ export function comparison(node, chosen, task, choose) {
   const [own, theirs] = sharedMarks(partner);
   return h(
     "div.comparison",
+    h(
+      "div.why",
+      h("p", h("strong", "Why this node: "), node.reason),
+      h(
+        "ul.legend",
+        h("li", "Shared neighbours:"),
+        h("li", h("span.twin.confirmed", "A"), "confirmed"),
+        h("li", h("span.twin.inferred", "B"), "inferred"),
+      ),
+    ),
     nodeCard(`In ${task[node.side].source}`, node, own),
-    partner
-      ? nodeCard(`In ${otherGraph}`, partner, theirs)
-      : empty("There is no likely partner yet. Search for one by name, or skip this node."),
+    partner ? nodeCard(`In ${otherGraph}`, partner, theirs) : noPartner(otherGraph, node),
     h(
       "section.partners",
       h("h2.eyebrow", "Likeliest partners"),
-      h("ol", node.candidates.map((each, index) => partnerRow(each, index, index === chosen, choose))),
       h(
-        "ul.legend",
-        h("li", h("span.twin.confirmed", "A"), "Shared neighbour, confirmed"),
-        h("li", h("span.twin.inferred", "B"), "Shared neighbour, inferred"),
+        "ol",
+        node.candidates.map((each, index) => partnerRow(each, index, index === chosen, choose)),
       ),
+      !node.candidates.length && h("p.muted", "None so far."),
     ),
   );
+}
+
+function noPartner(graph, { candidates }) {
+  return empty([
+    h("strong", `Nothing in ${graph} stands out.`),
+    h("br"),
+    candidates.length > 0 && ["Pick a listed node to compare it.", h("br")],
+    ["Press ", h("kbd", "/"), " to search, or ", h("kbd", "N"), " for no partner."],
+  ]);
 }
 
 /** For either side, the mark of each shared neighbour, by its node. */
@@ -59,9 +75,13 @@ function nodeCard(origin, node, marks) {
     h("h2", { dir: "auto" }, nameOf(node)),
     identifier(node.node),
     labelledBadge(node),
-    h("ul.neighbours", neighbours.map((each) => neighbourRow(each, marks.get(each.node)))),
+    h(
+      "ul.neighbours",
+      neighbours.map((each) => neighbourRow(each, marks.get(each.node))),
+    ),
     !listed && h("p.muted", "It has no neighbours."),
-    node.triples > listed && h("p.muted", `And ${counted(node.triples - listed, "more relation")}.`),
+    node.triples > listed &&
+      h("p.muted", `And ${counted(node.triples - listed, "more relation")}.`),
   );
 }
 
@@ -73,7 +93,11 @@ function neighbourRow(neighbour, mark) {
   return h(
     mark ? "li.shared" : "li",
     mark
-      ? h(`span.twin.${mark.status}`, { role: "img", "aria-label": `Shared ${letter}, ${mark.status}` }, letter)
+      ? h(
+          `span.twin.${mark.status}`,
+          { role: "img", "aria-label": `Shared ${letter}, ${mark.status}` },
+          letter,
+        )
       : h("span.twin"),
     h("bdi", { title: neighbour.node }, nameOf(neighbour)),
     h("span.relation", relations.join(" ")),
@@ -89,7 +113,7 @@ function partnerRow(partner, index, chosen, choose) {
       { type: "button", "aria-pressed": String(chosen), onclick: () => choose(index) },
       h("kbd", index + 1),
       h("strong", { dir: "auto" }, nameOf(partner)),
-      partner.score !== null && h("span.score", bar(partner.score), percent(partner.score)),
+      partner.score !== null && score(partner.score),
       h("span.around", partner.shared > 0 && h("b", `${partner.shared} shared · `), around),
     ),
   );

@@ -3,7 +3,7 @@
 import { button, fill, h, redrawer } from "../shared/dom.js";
 import { counted } from "../shared/format.js";
 import { empty, errorSlot } from "../shared/parts.js";
-import { latestOnly, repeat } from "../shared/timing.js";
+import { latestOnly, POLL_SECONDS, repeat } from "../shared/timing.js";
 import { actionBar, listenForKeys } from "./actions.js";
 import { comparison, nameOf } from "./comparison.js";
 import { exportControls } from "./export.js";
@@ -11,16 +11,21 @@ import { Labeller } from "./labeller.js";
 import { searchPartner } from "./partner-search.js";
 import { progress } from "./progress.js";
 
-const POLL_SECONDS = 2;
+const LIKELY_FROM = 0.05;
 
 export async function desk(task, described, signal) {
   const labeller = new Labeller(task, described.created);
-  const stage = h("div.stage", { tabindex: -1, autofocus: true, role: "group", "aria-label": "Question" });
+  const stage = h("div.stage", {
+    tabindex: -1,
+    "data-start": true,
+    role: "group",
+    "aria-label": "Question",
+  });
   const [standing, lastStep] = [h("div.card.progress"), h("p.muted", { role: "status" })];
   const drawProgress = redrawer(standing, progress);
   const error = errorSlot();
   let { next: node, skipped, lease_seconds: leaseSeconds } = await labeller.next();
-  let chosen = 0;
+  let chosen = firstChoice(node);
   let busy = false;
   // True from a decision until the next node has come, so that none is made twice.
   let answered = false;
@@ -63,8 +68,14 @@ export async function desk(task, described, signal) {
     const view = await task.get("node", { side: node.side, node: node.node, partner: found.node });
     const others = node.candidates.filter((each) => each.node !== found.node);
     // Each answer lists a limited number of neighbours, those shared with its own candidates first.
-    const neighbours = new Map([...node.neighbours, ...view.neighbours].map((each) => [each.node, each]));
-    node = { ...node, candidates: [...view.candidates, ...others], neighbours: [...neighbours.values()] };
+    const neighbours = new Map(
+      [...node.neighbours, ...view.neighbours].map((each) => [each.node, each]),
+    );
+    node = {
+      ...node,
+      candidates: [...view.candidates, ...others],
+      neighbours: [...neighbours.values()],
+    };
     chosen = 0;
   }
 
@@ -72,7 +83,7 @@ export async function desk(task, described, signal) {
     answered = true;
     fill(lastStep, done);
     ({ next: node, skipped } = await labeller.next(wish));
-    [chosen, answered] = [0, false];
+    [chosen, answered] = [firstChoice(node), false];
     updateProgress();
   }
 
@@ -96,12 +107,10 @@ export async function desk(task, described, signal) {
 
   function draw() {
     bar.update();
-    if (open()) {
-      const why = h("p.why", h("strong", "Why this node: "), node.reason);
-      return fill(stage, why, comparison(node, chosen, described, choose));
-    }
+    if (open()) return fill(stage, comparison(node, chosen, described, choose));
     const resume = (label, wish) => button(label, () => act(() => advance("", wish)));
-    if (answered) return fill(stage, empty("Your last step is saved.", resume("Load the next node")));
+    if (answered)
+      return fill(stage, empty("Your last step is saved.", resume("Load the next node")));
     if (skipped) {
       const text = `Nothing is left but the ${counted(skipped, "node")} that you skipped.`;
       return fill(stage, empty(text, resume("Go through them", { reset_skips: true })));
@@ -115,18 +124,21 @@ export async function desk(task, described, signal) {
     if (now && !latest.aborted) drawProgress((described = now));
   });
 
-  /** Partners that are on show stay put, but a node that had none gets those of a newer fit. */
+  /** Partners stay put, unless no fit has scored them yet and none is chosen. */
   async function fillInPartners() {
     const asked = node;
-    if (busy || !open() || asked.candidates.length) return;
+    const waiting = () => !busy && open() && node === asked && !partner() && !isScored(asked);
+    if (!waiting()) return;
     const view = await task.get("node", { side: asked.side, node: asked.node }).catch(() => null);
-    if (busy || node !== asked || !view?.candidates.length) return;
+    if (!waiting() || !view || !isScored(view)) return;
     node = { ...asked, ...view };
+    chosen = firstChoice(node);
     draw();
   }
 
   async function renewLease() {
-    if (!busy && open()) await labeller.next({ side: node.side, node: node.node }).catch(() => null);
+    if (!busy && open())
+      await labeller.next({ side: node.side, node: node.node }).catch(() => null);
   }
 
   drawProgress(described);
@@ -145,4 +157,13 @@ export async function desk(task, described, signal) {
     stage,
     h("div.dock", error.element, h("div.card.actions", bar.buttons, lastStep)),
   );
+}
+
+/** An unlikely partner must be chosen by hand, so that Enter alone cannot match it. */
+function firstChoice(node) {
+  return node?.candidates[0]?.score >= LIKELY_FROM ? 0 : -1;
+}
+
+function isScored(node) {
+  return node.candidates.some((each) => each.score !== null);
 }

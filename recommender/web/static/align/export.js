@@ -16,7 +16,10 @@ export function exportControls(task, showError) {
     control.disabled = true;
     report("Exporting…");
     try {
-      const response = await task.export({ format: format.value, inferred: inferred.checked }, report);
+      const response = await task.export(
+        { format: format.value, inferred: inferred.checked },
+        report,
+      );
       const [, download] = response.headers.get("Content-Disposition").match(/filename="?([^";]+)/);
       const href = URL.createObjectURL(await response.blob());
       h("a", { href, download }).click();
@@ -28,5 +31,10 @@ export function exportControls(task, showError) {
     report("Export");
   }
 
-  return h("div.controls.export", h("label.check", inferred, "With inferred links"), format, control);
+  return h(
+    "div.controls.export",
+    h("label.check", inferred, "With inferred links"),
+    format,
+    control,
+  );
 }

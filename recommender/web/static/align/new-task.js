@@ -25,7 +25,8 @@ export function newTaskForm(bases, signal) {
         throw new Error(`There is already a task named “${task.name}”. Choose another name.`);
       }
       // An address cannot carry these, so the service would never get to refuse them.
-      if (/^\.*$|\//.test(task.name)) throw new Error("Start the name with a letter or digit, and leave out “/”.");
+      if (/^\.*$|\//.test(task.name))
+        throw new Error("Start the name with a letter or digit, and leave out “/”.");
       await task.create(form, report);
       if (!signal.aborted) location.hash = task.page;
     } catch (failure) {
@@ -59,7 +60,10 @@ function graphFields(side, title, bases, preset) {
   const files = h(
     "fieldset.stack",
     field(`${title} file`, h("input", { type: "file", name: side, required: true })),
-    field(`${title} names (optional table of node and name)`, h("input", { type: "file", name: `${side}_names` })),
+    field(
+      `${title} names (optional table of node and name)`,
+      h("input", { type: "file", name: `${side}_names` }),
+    ),
   );
   function update() {
     files.hidden = files.disabled = source.value !== "";

@@ -11,16 +11,25 @@ import { listTasks, Task } from "./task.js";
 export async function alignPage(signal, name) {
   const status = await get("status", null, signal);
   if (!status.full_access) {
-    return closed("This token opens only some recommenders. Ask for the service’s main token to align graphs.");
+    return closed(
+      "This token opens only some recommenders. Ask for the service’s main token to align graphs.",
+    );
   }
   const tasks = await listTasks();
   const described = tasks.find((task) => task.name === name);
   if (described) return desk(new Task(name), described, signal);
-  if (name) return closed(`There is no task named “${name}”.`, h("a", { href: "#/align" }, "See all tasks"));
+  if (name)
+    return closed(
+      `There is no task named “${name}”.`,
+      h("a", { href: "#/align" }, "See all tasks"),
+    );
   return h(
     "div.page",
-    heading("Align", "Match the nodes of two graphs. You answer a few questions, and the rest is inferred."),
-    h("section.section", h("h2", "Tasks"), taskList(tasks)),
+    heading(
+      "Align",
+      "Match the nodes of two graphs. You answer a few questions, and the rest is inferred.",
+    ),
+    h("section.section", h("h2", "Tasks"), taskList(tasks, signal)),
     h("section.section", h("h2", "New task"), newTaskForm(status.knowledge_bases, signal)),
   );
 }

@@ -9,7 +9,13 @@ export function searchPartner(task, side, title, parent) {
   const list = h("ul", { id: "found", role: "listbox", "aria-label": "Nodes found", hidden: true });
   let [found, active, picked] = [[], 0, undefined];
   const { input, status, settled } = searchField(
-    { role: "combobox", "aria-label": title, "aria-controls": "found", "aria-expanded": "false", onkeydown },
+    {
+      role: "combobox",
+      "aria-label": title,
+      "aria-controls": "found",
+      "aria-expanded": "false",
+      onkeydown,
+    },
     async (q, signal) => (await task.get("search", { side, q, limit: 8 }, signal)).nodes,
     (nodes) => draw((found = nodes), 0),
   );
@@ -24,7 +30,12 @@ export function searchPartner(task, side, title, parent) {
   function option(node, index) {
     return h(
       "li",
-      { id: `found-${index}`, role: "option", "aria-selected": String(index === active), onclick: () => pick(node) },
+      {
+        id: `found-${index}`,
+        role: "option",
+        "aria-selected": String(index === active),
+        onclick: () => pick(node),
+      },
       h("div.spread", h("bdi", nameOf(node)), labelledBadge(node)),
       h("span.identifier", node.node),
     );
@@ -36,7 +47,8 @@ export function searchPartner(task, side, title, parent) {
   }
 
   async function onkeydown(event) {
-    if (event.isComposing || !["ArrowDown", "ArrowUp", "Enter", "Escape"].includes(event.key)) return;
+    if (event.isComposing || !["ArrowDown", "ArrowUp", "Enter", "Escape"].includes(event.key))
+      return;
     event.preventDefault();
     if (event.key === "Escape") return dialog.close();
     // A quick typist's keys are meant for the answer to all that they typed.

@@ -18,7 +18,11 @@ export function progressFacts(task) {
 
 export function progress(task) {
   const { current, error } = task.fit;
-  const state = error ? ["bad", "Fit failed"] : current ? ["good", "Up to date"] : ["busy", "Refitting"];
+  const state = error
+    ? ["bad", "Fit failed"]
+    : current
+      ? ["good", "Up to date"]
+      : ["busy", "Refitting"];
   return [
     progressFacts(task),
     [task.left, task.right].map(coverage),

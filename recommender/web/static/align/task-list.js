@@ -1,17 +1,17 @@
-import { button, fill, h } from "../shared/dom.js";
+import { button, h, redrawer } from "../shared/dom.js";
 import { counted } from "../shared/format.js";
 import { empty, errorSlot } from "../shared/parts.js";
+import { POLL_SECONDS, repeat } from "../shared/timing.js";
 import { decided, progressFacts } from "./progress.js";
 import { listTasks, Task } from "./task.js";
 
-export function taskList(tasks) {
+export function taskList(tasks, signal) {
   const list = h("div");
   const error = errorSlot();
-
-  function draw(all) {
-    const none = "There are no tasks yet. Create one below, from two knowledge bases or two files.";
-    fill(list, all.length ? h("div.card.rows", all.map(row)) : empty(none));
-  }
+  const none = "There are no tasks yet. Create one below, from two knowledge bases or two files.";
+  const draw = redrawer(list, (all) =>
+    all.length ? h("div.card.rows", all.map(row)) : empty(none),
+  );
 
   function row(described) {
     const { name, left, right } = described;
@@ -30,11 +30,16 @@ export function taskList(tasks) {
       "article.task",
       h("div", h("h3", name), h("p.muted", `${left.source} and ${right.source}`)),
       progressFacts(described),
-      button("Delete", remove, { "aria-label": `Delete ${name}` }),
-      h("a.button.primary", { href: task.page, "aria-label": `Label ${name}` }, "Label"),
+      button("Delete", remove, { "aria-label": `Delete ${name}`, "data-key": `delete ${name}` }),
+      h(
+        "a.button.primary",
+        { href: task.page, "aria-label": `Label ${name}`, "data-key": task.page },
+        "Label",
+      ),
     );
   }
 
   draw(tasks);
-  return [error.element, list];
+  repeat(POLL_SECONDS, signal, () => listTasks().then(draw, () => null));
+  return h("div.stack", error.element, list);
 }

@@ -7,7 +7,11 @@ import { empty } from "../shared/parts.js";
 export function historyChart(steps) {
   const title = h("h4", "Was the first suggestion right?");
   if (!steps.length) {
-    return h("div", title, empty("This fills as the annotator makes links in documents that have suggestions."));
+    return h(
+      "div",
+      title,
+      empty("This fills as the annotator makes links in documents that have suggestions."),
+    );
   }
   const links = steps.at(-1).until;
   const matched = steps.reduce((sum, step) => sum + step.matched, 0);
@@ -31,7 +35,7 @@ export function historyChart(steps) {
       "ul.legend",
       h("li", h("i.right"), "Right"),
       h("li", h("i.wrong"), "Another was chosen"),
-      h("li", h("i"), "Nothing was suggested"),
+      h("li", h("i.none"), "Nothing was suggested"),
     ),
   );
 }
@@ -40,7 +44,9 @@ function column({ until, links, suggested, matched }) {
   const part = (kind, count) => h(`i.${kind}`, { style: { height: percent(count / links) } });
   return h(
     "div",
-    { title: `Links ${number(until - links + 1)} to ${number(until)}: ${matched} of ${links} right` },
+    {
+      title: `Links ${number(until - links + 1)} to ${number(until)}: ${matched} of ${links} right`,
+    },
     part("wrong", suggested - matched),
     part("right", matched),
   );

@@ -13,7 +13,10 @@ export function knowledgeBases(bases, fullAccess) {
       ".",
     ]);
   }
-  return h("div.tiles", bases.map((base) => tile(base, fullAccess)));
+  return h(
+    "div.tiles",
+    bases.map((base) => tile(base, fullAccess)),
+  );
 }
 
 function tile(base, fullAccess) {
@@ -30,7 +33,7 @@ function tile(base, fullAccess) {
   return h(
     "article.card.tile",
     h("div.spread", h("h3", base.name), state(base)),
-    h("p.identifier", { title: base.source }, base.source),
+    h("p.identifier", base.source),
     h(
       "div.spread",
       facts({

@@ -3,12 +3,11 @@
 import { get } from "../shared/api.js";
 import { h, redrawer } from "../shared/dom.js";
 import { badge, errorSlot, heading, notice } from "../shared/parts.js";
-import { repeat } from "../shared/timing.js";
+import { POLL_SECONDS, repeat } from "../shared/timing.js";
 import { knowledgeBases } from "./knowledge-bases.js";
 import { models } from "./models.js";
 import { recommenders } from "./recommenders.js";
 
-const POLL_SECONDS = 2;
 const HEALTH = {
   ok: ["good", "Running"],
   degraded: ["warning", "Needs attention"],

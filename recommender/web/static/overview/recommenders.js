@@ -9,7 +9,7 @@ export function recommenders(all) {
 
 function row(recommender) {
   const { name, inception, lookup_url: lookup } = recommender;
-  const settings = { ...inception, ...(lookup && { "Lookup URL (optional)": lookup }) };
+  const settings = { ...inception, ...(lookup && { "URL for a Lookup feature": lookup }) };
   return h(
     "article.recommender",
     h("div", h("h3", name), h("p.muted", purpose(recommender)), embeddings(recommender.embeddings)),
@@ -24,16 +24,19 @@ function row(recommender) {
 }
 
 function purpose({ knowledge_bases: bases, candidates }) {
-  if (!bases.length) return "Learns any string feature, such as entity types. Needs no knowledge base.";
-  const names = new Intl.ListFormat("en").format(bases);
-  if (candidates === 1) return `Offers one confident link to ${names} per mention, for bulk prediction.`;
+  if (!bases.length)
+    return "Learns any string feature, such as entity types. Needs no knowledge base.";
+  const names = new Intl.ListFormat("en").format(bases.map((base) => `“${base}”`));
+  if (candidates === 1)
+    return `Offers one confident link to ${names} per mention, for bulk prediction.`;
   return `Finds mentions and offers up to ${candidates} ranked links to ${names}.`;
 }
 
 function embeddings({ state, model, encoded, total, error }) {
   if (state === "off") return null;
   if (state === "missing") return notice(`Linking without embeddings. ${error ?? ""}`);
-  const progress = state === "encoding" ? `encoding, ${number(encoded)} of ${number(total)}` : state;
+  const progress =
+    state === "encoding" ? `encoding, ${number(encoded)} of ${number(total)}` : state;
   return h("p.muted", { title: model }, `Embeddings: ${progress}.`);
 }
 

@@ -16,7 +16,8 @@ export async function request(method, path, { query, body, signal } = {}) {
   }
   if (response.ok) return response;
   const { status } = response;
-  if (status === 401) throw new Error("The token is no longer valid. Reload the page to enter another.");
+  if (status === 401)
+    throw new Error("The token is no longer valid. Reload the page to enter another.");
   // A proxy's error page is not JSON.
   const { detail } = await response.json().catch(() => ({}));
   const message = detail ?? `The server answered with status ${status}. Try again in a moment.`;

@@ -32,7 +32,8 @@ export function redrawer(element, draw) {
     if (drawn === (drawn = JSON.stringify(data))) return;
     const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
     fill(element, draw(...data));
-    if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+    if (key)
+      element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
   };
 }
 

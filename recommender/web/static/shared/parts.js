@@ -37,6 +37,10 @@ export function bar(share) {
   return h("span.bar", { "aria-hidden": "true" }, h("span", { style: { width: percent(share) } }));
 }
 
+export function score(chance) {
+  return h("span.score", bar(chance), chance < 0.005 ? "<1%" : percent(chance));
+}
+
 export function facts(entries) {
   return h(
     "dl.facts",

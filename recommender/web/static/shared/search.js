@@ -12,12 +12,13 @@ export function searchField(attributes, find, show) {
   const status = h("div.search-status.muted", { role: "status" });
   const search = latestOnly(async (signal) => {
     const text = input.value.trim();
-    await sleep(PAUSE_SECONDS);
+    if (text) await sleep(PAUSE_SECONDS);
     let found = [];
     let message = null;
     try {
       if (text) found = await find(text, signal);
-      if (text && !found.length) message = `Nothing is named like “${text}”. Try a part of the name.`;
+      if (text && !found.length)
+        message = `Nothing is named like “${text}”. Try a part of the name.`;
     } catch (error) {
       message = notice(error.message);
     }
@@ -26,7 +27,10 @@ export function searchField(attributes, find, show) {
     show(found);
   });
   let latest;
-  const run = () => (latest = search());
-  input.addEventListener("input", run);
-  return { input, status, run, settled: () => latest };
+  input.addEventListener("input", () => (latest = search()));
+  function clear() {
+    input.value = "";
+    search();
+  }
+  return { input, status, clear, settled: () => latest };
 }

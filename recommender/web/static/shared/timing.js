@@ -1,5 +1,7 @@
 // Waiting, repeating, and dropping answers that came too late.
 
+export const POLL_SECONDS = 2;
+
 export function sleep(seconds) {
   return new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 }

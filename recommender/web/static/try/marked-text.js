@@ -1,8 +1,10 @@
 // A text with its mentions highlighted. They are one tab stop, and the arrow keys move among them.
 
 import { arrowStep, h } from "../shared/dom.js";
+import { percent } from "../shared/format.js";
 
 const SURE_FROM = 0.5;
+const LONGEST_TAG = 32;
 
 export function markedText(text, found, onpick) {
   // The service counts code points, while a string's own indices count UTF-16 units.
@@ -33,18 +35,31 @@ export function markedText(text, found, onpick) {
     position = Math.max(position, mention.end);
   }
   pick(0);
-  return h("p.marked", { dir: "auto", onkeydown }, pieces, slice(position));
+  return [
+    h("p.marked", { dir: "auto", onkeydown }, pieces, slice(position)),
+    h(
+      "ul.legend",
+      h("li", h("i.sure"), "Likely"),
+      h("li", h("i.unsure"), `Under ${percent(SURE_FROM)}`),
+    ),
+  ];
 }
 
 function mark(text, mention, onfocus) {
   const [best] = mention.candidates;
-  const tag = best ? best.label || best.id : "no link";
-  return h(best?.score >= SURE_FROM ? "span.mention" : "span.mention.unsure", {
-    role: "button",
-    tabindex: -1,
-    "aria-pressed": "false",
-    "data-tag": tag !== text && tag,
-    onfocus,
-    onclick: onfocus,
-  }, text);
+  const label = best ? best.label || best.id : "no link";
+  const letters = Array.from(label);
+  const tag = letters.length > LONGEST_TAG ? `${letters.slice(0, LONGEST_TAG).join("")}…` : label;
+  return h(
+    best?.score >= SURE_FROM ? "span.mention.sure" : "span.mention.unsure",
+    {
+      role: "button",
+      tabindex: -1,
+      "aria-pressed": "false",
+      "data-tag": label.toLowerCase() !== text.toLowerCase() && tag,
+      onfocus,
+      onclick: onfocus,
+    },
+    text,
+  );
 }

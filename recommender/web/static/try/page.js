@@ -3,9 +3,9 @@
 import { get, post } from "../shared/api.js";
 import { fill, h } from "../shared/dom.js";
 import { counted, modelFeature, modelKey, modelOwner, newestFirst } from "../shared/format.js";
-import { empty, errorSlot, field, heading, loading, options } from "../shared/parts.js";
+import { empty, field, heading, loading, notice, options } from "../shared/parts.js";
 import { latestOnly } from "../shared/timing.js";
-import { candidateList, entitySearch } from "./entities.js";
+import { entityPanel } from "./entity-panel.js";
 import { markedText } from "./marked-text.js";
 
 // Outlives a visit to another page.
@@ -16,9 +16,9 @@ export async function tryPage(signal) {
   const recommenders = h("select", options(status.recommenders.map(({ name }) => [name, name])));
   const models = h("select");
   const input = h("textarea", { rows: 4, dir: "auto", spellcheck: "false" });
-  const [result, candidates, search] = [h("div"), h("div", { "aria-live": "polite" }), h("div")];
+  const result = h("div");
+  const panel = entityPanel();
   const summary = h("span.muted", { role: "status" });
-  const error = errorSlot();
 
   const recommender = () => status.recommenders[recommenders.selectedIndex];
   const model = () => status.models.find((each) => modelKey(each) === models.value);
@@ -28,15 +28,15 @@ export async function tryPage(signal) {
     const describe = (each) => [modelKey(each), `${modelOwner(each)} (${modelFeature(each)})`];
     fill(models, options([...newestFirst(own).map(describe), ["", "No annotations"]]));
     restore(models, draft.model);
-    fill(search, recommender().lookup_url && entitySearch(recommender().name));
+    panel.searchIn(recommender());
   }
 
   const link = latestOnly(async (latest) => {
     const text = input.value.toWellFormed();
-    error.show();
     fill(summary);
-    fill(candidates, h("h2", "Candidates"), h("p.muted", "Pick a highlighted mention to see them."));
-    if (!text.trim()) return fill(result, empty("Paste a text above, then choose “Find mentions”."));
+    panel.show(null);
+    if (!text.trim())
+      return fill(result, empty("Paste a text above, then choose “Find mentions”."));
     fill(result, loading("Finding mentions…"));
     const { project, user, layer, feature } = model() ?? {};
     const path = `${encodeURIComponent(recommender().name)}/link`;
@@ -44,15 +44,13 @@ export async function tryPage(signal) {
       show(text, (await post(path, { text, project, user, layer, feature }, latest)).mentions);
     } catch (failure) {
       if (latest.aborted) return;
-      error.show(failure);
-      fill(result);
+      fill(result, h("div", { role: "alert" }, notice(failure.message)));
     }
   });
 
   function show(text, mentions) {
     fill(summary, counted(mentions.length, "mention"));
-    const pick = (mention) => fill(candidates, candidateList(mention));
-    fill(result, mentions.length ? markedText(text, mentions, pick) : empty(whyNothing()));
+    fill(result, mentions.length ? markedText(text, mentions, panel.show) : empty(whyNothing()));
   }
 
   function whyNothing() {
@@ -88,7 +86,10 @@ export async function tryPage(signal) {
   }
   return h(
     "div.page",
-    heading("Try it", "See what an annotator would be offered. The text is not stored or learnt from."),
+    heading(
+      "Try it",
+      "See what an annotator would be offered. The text is not stored or learnt from.",
+    ),
     h(
       "div.try",
       h(
@@ -104,10 +105,9 @@ export async function tryPage(signal) {
             h("button.primary", { title: "Ctrl+Enter" }, "Find mentions"),
           ),
         ),
-        error.element,
         h("section.card", h("div.spread", h("h2", "Mentions"), summary), result),
       ),
-      h("div.stack.beside", h("section.card", { "aria-label": "Candidates" }, candidates), search),
+      panel.element,
     ),
   );
 }
