@@ -6,8 +6,7 @@ ARGS ?=
 
 BIN := .venv/bin
 UV := $(BIN)/uv
-INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode \
-	$(if $(TORCH),--torch-backend $(TORCH))
+INSTALL := $(UV) pip install --python $(BIN)/python $(if $(TORCH),--torch-backend $(TORCH))
 
 .PHONY: help demo install test lint pins
 
@@ -17,7 +16,7 @@ help:
 	@echo 'make test     lint, check types and imports, and run the tests'
 	@echo 'make pins     update deploy/requirements.txt from setup.cfg'
 
-demo: install
+demo: .venv/installed-demo
 	@$(BIN)/linkwright demo $(ARGS)
 
 install: .venv/installed
@@ -37,14 +36,19 @@ $(UV):
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 
-.venv/installed: setup.cfg | $(UV)
+# Compiling takes longer than the rest of the install, and the demo imports little.
+.venv/installed-demo: setup.cfg | $(UV)
 	$(INSTALL) --editable .
 	@touch $@
 
+.venv/installed: setup.cfg | $(UV)
+	$(INSTALL) --compile-bytecode --editable .
+	@touch .venv/installed-demo $@
+
 # The tests run on the versions that the image ships.
 .venv/installed-dev: setup.cfg deploy/requirements.txt | $(UV)
-	$(INSTALL) --constraint deploy/requirements.txt --editable '.[cluster,dev]'
-	@touch .venv/installed $@
+	$(INSTALL) --compile-bytecode --constraint deploy/requirements.txt --editable '.[cluster,dev]'
+	@touch .venv/installed-demo .venv/installed $@
 
 # Keeps the versions that still fit; ARGS=--upgrade takes the newest. The image installs the CPU
 # build of torch, which needs none of the GPU packages that the default build brings.
