@@ -95,7 +95,7 @@ class Server:
 
     def call(self, method: str, path: str, body: bytes | None = None) -> bytes | None:
         """None if the server went away. Any refusal is a failure of the soak."""
-        with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=60)) as link:
+        with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=300)) as link:
             try:
                 link.request(method, path, body)
                 response = link.getresponse()
@@ -162,14 +162,17 @@ class Editor:
             self.edit(neighbour)
 
 
-def label(server: Server, stop: threading.Event, pause: float) -> int:
-    """Matches nodes of two equal graphs, and returns how many labels were acknowledged."""
+def create_alignment(server: Server) -> None:
     rng = random.Random(0)
     edges = [(rng.randrange(NODES), "r", node) for node in range(NODES) for _ in range(3)]
     graph = {"triples": [(f"n{head}", r, f"n{tail}") for head, r, tail in edges]}
     server.insist(
         "PUT", "/alignments/soak?wait=true", json.dumps({"left": graph, "right": graph}).encode()
     )
+
+
+def label(server: Server, stop: threading.Event, pause: float) -> int:
+    """Matches nodes of two equal graphs, and returns how many labels were acknowledged."""
     done = 0
     while done < NODES and not stop.wait(pause):
         match = json.dumps({"matches": [[f"n{done}", f"n{done}"]]}).encode()
@@ -194,6 +197,7 @@ def kill_at_random(server: Server, until: float) -> Counter[str]:
 def soak(server: Server, known: list[tuple[str, str]], options: argparse.Namespace) -> dict:
     editors = [Editor(server, number, known) for number in range(options.annotators)]
     pairs = list(zip(editors, editors[1:] + editors[:1], strict=True))
+    create_alignment(server)
     stop, memory = threading.Event(), []
     started, seconds = time.monotonic(), options.minutes * 60
     with ThreadPoolExecutor(len(editors) + 1) as pool:
@@ -209,7 +213,7 @@ def soak(server: Server, known: list[tuple[str, str]], options: argparse.Namespa
                 time.sleep(1)
         finally:
             stop.set()
-    for run in runs:
+    for run in [*runs, labels]:
         run.result()
 
     server.kill()

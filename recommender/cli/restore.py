@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 def command(settings: Settings, file: Path) -> None:
     """Replace everything stored with the backup in FILE, also while serving.
 
-    What it replaces is first saved in the data folder.
+    What it replaces is first saved in the data folder. If the backup comes from an installation
+    with another generated token, that token applies from the next start.
     """
     from recommender.services.backups import restore
 

@@ -17,6 +17,10 @@ def back_up(settings: Settings, file: Path) -> None:
         raise InvalidInput(f"There is nothing to back up in {live.parent}. Check --data-dir.")
     if file.resolve() == live.resolve():
         raise InvalidInput(f"{file} is the database itself. Choose another name for the backup.")
+    if file.is_file() and file.stat().st_size:
+        with file.open("rb") as existing:
+            if existing.read(6) != b"SQLite":
+                raise InvalidInput(f"{file} exists and is no backup. Choose another name.")
     if not file.parent.is_dir():
         raise InvalidInput(f"There is no folder {file.parent}.")
     with closing(folders.open_database(settings)) as database:

@@ -21,5 +21,5 @@ def forget(service: Service, project: int | None, user: str | None, home: str | 
             service.jobs.drop(connection, REFITS, owner.key)
     for owner in deleted:
         service.learnt.evict(owner)
-    service.database.scrub()
+    service.database.checkpoint()
     return len(snapshots)

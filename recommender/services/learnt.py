@@ -56,7 +56,7 @@ def sources_of(owner: Owner) -> ColumnElement[bool]:
 
 
 def version_of(snapshots: list[Snapshot]) -> str:
-    return digest(" ".join(s.owner.key + s.version for s in snapshots).encode())
+    return digest(" ".join(sorted(s.owner.key + s.version for s in snapshots)).encode())
 
 
 class LearntCache:
@@ -146,7 +146,8 @@ class LearntCache:
         """One per text. Where the curator has a version, it stands for all annotators."""
         by_text: dict[str, list[tuple[Owner, str]]] = defaultdict(list)
         curated: set[str] = set()
-        for source in sorted(sources, key=lambda source: source.user != CURATOR):
+        # In a fixed order, so that one annotator's edit leaves the other recipes as they were.
+        for source in sorted(sources, key=lambda source: (source.user != CURATOR, source.user)):
             manifest = self._snapshots.manifest(connection, source)
             for entry in manifest.documents + manifest.rejected:
                 if entry.text not in curated:

@@ -50,7 +50,9 @@ def health(service: Service) -> Health:
         problems.append("The disk that holds the data folder is full, or nearly.")
     if trouble := service.jobs.queue.trouble():
         problems.append(f"The queue is unavailable: {trouble}")
-    return Health("unavailable" if starting else "degraded" if problems else "ok", problems)
+    if starting and not any(e.names and e.ready() for e in service.engines.values()):
+        return Health("unavailable", problems)
+    return Health("degraded" if problems else "ok", problems)
 
 
 def status(service: Service, grant: Grant, url: str) -> dict[str, Any]:

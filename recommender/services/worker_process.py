@@ -22,14 +22,14 @@ log = logging.getLogger("recommender.worker")
 
 def run_worker(settings: Settings, refits: bool = True, parent: int | None = None) -> NoReturn:
     """Until SIGTERM or SIGINT, or until the parent process is gone."""
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, _: signals.append(number))
     keep_small()
     from recommender.services.service import Service
     from recommender.services.worker import Worker
 
     configure_logging(settings)
-    signals: list[int] = []
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda number, _: signals.append(number))
     worker = Worker(Service(settings), refits)
     # Only now, so that a busy machine does not hold up the start. Threads inherit it.
     os.nice(10)

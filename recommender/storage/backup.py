@@ -6,12 +6,12 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import Connection, create_engine, delete, exc, insert, select
+from sqlalchemy import Connection, create_engine, delete, exc, insert, select, true
 
 from recommender.errors import InvalidInput
 from recommender.storage import schema
 from recommender.storage.database import Database
-from recommender.storage.tables import metadata
+from recommender.storage.tables import facts, metadata
 from recommender.storage.workers import workers
 
 
@@ -19,8 +19,11 @@ def write_backup(database: Database, file: Path) -> None:
     """Of one moment, while others go on writing. The file appears only when it is complete."""
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as folder:
         draft = Path(folder, "backup")
-        with closing(Database(draft)) as copy, copy.write() as target, database.read() as source:
-            _copy(source, target)
+        with closing(Database(draft)) as copy:
+            with copy.write() as target, database.read() as source:
+                _copy(source, target)
+            # Closing would do this too, but would keep quiet if the disk were full.
+            copy.checkpoint()
         draft.chmod(0o600)
         draft.replace(file)
 
@@ -52,8 +55,10 @@ def check_backup(file: Path) -> None:
 
 def _copy(source: Connection, target: Connection) -> None:
     tables = [table for table in metadata.sorted_tables if table is not workers]
+    # A generated token stays valid if the backup brings none.
+    replaced = facts.c.name.in_(source.scalars(select(facts.c.name)).all())
     for table in reversed(tables):
-        target.execute(delete(table))
+        target.execute(delete(table).where(replaced if table is facts else true()))
     for table in tables:
         rows = source.execute(select(table).execution_options(yield_per=50))
         for batch in rows.mappings().partitions():

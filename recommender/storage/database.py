@@ -71,8 +71,8 @@ class Database:
         key = list(table.primary_key)
         connection.execute(statement.on_conflict_do_update(index_elements=key, set_=changed))
 
-    def scrub(self) -> None:
-        """Leaves no trace of deleted rows in SQLite's log."""
+    def checkpoint(self) -> None:
+        """Moves SQLite's log into the main file, which also ends every trace of deleted rows."""
         if self.file:
             with self._connect() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -92,8 +92,10 @@ class Database:
                 yield connection
         except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):
             raise
-        except exc.DatabaseError as error:
+        except exc.DBAPIError as error:
             raise self._refusal(error.orig) from error
+        except exc.TimeoutError as error:
+            raise Unavailable(f"Every connection to {self.name} is busy.") from error
 
     def _refusal(self, cause: BaseException | None) -> Unavailable:
         if (
@@ -154,7 +156,7 @@ def _postgresql(address: str) -> Engine:
     try:
         return create_engine(
             url.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": 3},
+            connect_args={"connect_timeout": 3, "tcp_user_timeout": 10_000},
             pool_pre_ping=True,
             max_overflow=15,
             hide_parameters=True,

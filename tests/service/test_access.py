@@ -1,6 +1,7 @@
 import pytest
 
 from recommender.services.access import Tokens
+from recommender.services.backups import back_up, restore
 from tests.service.support import ADA, ALICE, detail, models, taught, teach
 
 PROJECTS = {
@@ -68,6 +69,14 @@ def test_a_token_is_generated_and_kept_where_others_can_connect(make_client, sta
     assert len(token) >= 32
     assert client.get("/status").status_code == 401
     assert make_client(**stated).get(f"/t/{token}/status").status_code == 200
+
+
+def test_a_generated_token_outlasts_restoring_a_backup_without_one(make_client, tmp_path):
+    back_up(make_client(data_dir=tmp_path / "laptop").service.settings, tmp_path / "backup")
+    service = make_client(host="0.0.0.0").service
+    token = Tokens(service.settings, service.database).main
+    restore(service.settings, tmp_path / "backup")
+    assert Tokens(service.settings, service.database).main == token
 
 
 @pytest.mark.parametrize(

@@ -83,4 +83,5 @@ def test_a_cut_backup_is_refused_and_nothing_changes(run, make_client, tmp_path,
 def test_backup_refuses_the_wrong_folder_and_overwriting_the_database(run, make_service, tmp_path):
     assert "nothing to back up" in run("backup", tmp_path / "backup", fails=True)
     make_service()
+    assert "no backup" in run("backup", tmp_path / "people.ttl", fails=True)
     assert "itself" in run("backup", tmp_path / "data" / "linkwright.db", fails=True)

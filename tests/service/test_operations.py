@@ -102,6 +102,14 @@ def test_a_damaged_model_is_fitted_again(client, make_client, tmp_path):
     eventually(lambda: execute(tmp_path, "SELECT 1 FROM models WHERE length(data) > 1"))
 
 
+def test_a_damaged_index_is_rebuilt_at_the_next_start(make_client, tmp_path):
+    make_client()
+    for file in (tmp_path / "data" / "indexes").glob("*/*/**/*"):
+        if file.is_file():
+            file.write_bytes(b"?")
+    assert first_links(make_client(), ALICE, "By Ada Lovelace.") == {"Ada Lovelace": ADA}
+
+
 def test_a_damaged_queue_is_replaced(make_client, tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data" / "queue.db").write_text("not a database" * 100)
