@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import signal
 import socket
+import sys
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -35,6 +37,8 @@ def run_demo(port: int | None, data_dir: Path | None, embeddings: str) -> None:
 
 def _set_up_and_serve(settings: Settings) -> None:
     keep_small()
+    # Until the server takes the signal over, so that the folder is removed then too.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     (data_folder(settings) / _MARK).touch()
     # Seeding writes this file last.
     if not (settings.data_dir / "train.json").exists():
