@@ -10,8 +10,8 @@ from tantivy import Occur, Query
 
 # A search costs as much as the postings it walks, and the common trigrams say least. Leaving out
 # those past this budget makes a million names nearly as quick to search as ten thousand.
-POSTINGS_BUDGET = 20_000
-FEWEST_TRIGRAMS = 4
+POSTINGS_BUDGET = 30_000
+FEWEST_TRIGRAMS = 7
 MOST_TRIGRAMS = 32
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 from rapidfuzz import fuzz
 
@@ -40,10 +40,15 @@ def look_up(kb: Browsable, typed: str, mention: str, limit: int, deadline: float
     typed_key, mention_key = _key(typed), _key(mention)
     texts = {key: text for key, text in ((mention_key, mention), (typed_key, typed)) if key}
     breadth = min(max(limit, _FEWEST_NAMES), _MOST_NAMES)
-    matches = [m for found in kb.similar(list(texts.values()), breadth, deadline) for m in found]
-    if typed_key:
-        matches += kb.completions(typed_key, breadth)
-    return _rank(matches, typed_key or mention_key, mention_key, unfinished=bool(typed_key))[:limit]
+    found = dict(zip(texts, kb.similar(list(texts.values()), breadth, deadline), strict=True))
+    if not found:
+        return []
+    if not typed_key:
+        return _rank(_Query(mention_key, found[mention_key]))[:limit]
+    query = _Query(
+        typed_key, found[typed_key] + kb.completions(typed_key, breadth), unfinished=True
+    )
+    return _rank(query, _Query(mention_key, found[mention_key]) if len(found) > 1 else None)[:limit]
 
 
 def reconcile(
@@ -55,7 +60,7 @@ def reconcile(
     answers = kb.similar([name for name, _ in queries], breadth, deadline)
     results = []
     for (name, types), key, matches in zip(queries, keys, answers, strict=True):
-        hits = _identified(kb, name) or _rank(matches, key, "", unfinished=False)
+        hits = _identified(kb, name) or _rank(_Query(key, matches))
         results.append([hit for hit in hits if not types or _is_of(kb, hit.entity, set(types))])
     return results
 
@@ -81,20 +86,48 @@ def _is_of(kb: Browsable, entity: Entity, wanted: set[str]) -> bool:
     return bool(level)
 
 
-def _rank(matches: Sequence[Match], query: str, mention: str, unfinished: bool) -> list[Hit]:
-    fit = cache(partial(_fit, query, unfinished))
-    mention_fit = cache(partial(_fit, mention, False))
+class _Query:
+    """A folded text, and what the search found for it, best first."""
+
+    def __init__(self, key: str, matches: list[Match], unfinished: bool = False) -> None:
+        self.key = key
+        self.matches = matches
+        self._unfinished = unfinished
+        found = dict.fromkeys(match.key for match in matches)
+        self._places = {name: place for place, name in enumerate(found)}
+
+    def fit(self, name: str) -> float:
+        """From 0 to 1, where only the same name gets 1."""
+        key = self.key
+        if key == name:
+            return 1.0
+        spelling = max(fuzz.ratio(key, name), fuzz.token_sort_ratio(key, name)) / 100
+        words = fuzz.token_set_ratio(key, name) / 100
+        # The search knows which parts of a name are rare, which the other measures do not.
+        standing = 5 / (5 + self._places.get(name, _MOST_NAMES))
+        similarity = 0.25 * spelling + 0.38 * words + 0.27 * standing
+        if self._unfinished and _begins_words(key, name):
+            covered = min(len(key) / len(name), 1.0)
+            return max(similarity, 0.75 + 0.05 * name.startswith(key) + 0.15 * covered)
+        return similarity
+
+
+def _rank(query: _Query, mention: _Query | None = None) -> list[Hit]:
+    fit = cache(query.fit)
     best: dict[str, tuple[float, float, Entity]] = {}
-    for match in matches:
+    for match in query.matches + (mention.matches if mention else []):
         entity = match.entity
         score = fit(match.key)
-        if query.startswith(match.key + " ") and _described(query[len(match.key) :], entity):
+        if query.key.startswith(f"{match.key} ") and _described(
+            query.key[len(match.key) :], entity
+        ):
             score = 0.9
         score += _LABEL_BONUS * (match.preferred - 1)
-        context = mention_fit(match.key) if mention and mention != query else 0.0
+        context = mention.fit(match.key) if mention else 0.0
         if known := best.get(entity.iri):
             score, context = max(score, known[0]), max(context, known[1])
         best[entity.iri] = score, context, entity
+    exact = {match.entity.iri for match in query.matches if match.key == query.key}
 
     def order(scored: tuple[float, float, Entity]) -> tuple[float, str]:
         score, context, entity = scored
@@ -103,21 +136,8 @@ def _rank(matches: Sequence[Match], query: str, mention: str, unfinished: bool) 
         lift = min(_PROMINENCE_WEIGHT * prominence, 0.2) + (entity.iri in exact) * 0.2
         return -(score + _MENTION_WEIGHT * context + lift), entity.iri
 
-    exact = {match.entity.iri for match in matches if match.key == query}
     ranked = sorted(best.values(), key=order)
     return [Hit(entity, max(score, 0.0), entity.iri in exact) for score, _, entity in ranked]
-
-
-def _fit(query: str, unfinished: bool, name: str) -> float:
-    """From 0 to 1, where only the same name gets 1."""
-    if query == name:
-        return 1.0
-    spelling = max(fuzz.ratio(query, name), fuzz.token_sort_ratio(query, name))
-    similarity = 0.9 * (0.7 * spelling + 0.3 * fuzz.token_set_ratio(query, name)) / 100
-    if unfinished and _begins_words(query, name):
-        covered = min(len(query) / len(name), 1.0)
-        return max(similarity, 0.75 + 0.05 * name.startswith(query) + 0.15 * covered)
-    return similarity
 
 
 def _begins_words(query: str, text: str) -> bool:
