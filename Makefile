@@ -20,8 +20,9 @@ demo: .venv/installed-demo
 	@$(BIN)/linkwright demo $(ARGS)
 
 install: .venv/installed
+	@$(BIN)/python -m compileall -q kb recommender
 
-test: lint
+test: lint install
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/installed-dev
@@ -36,9 +37,9 @@ $(UV):
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 
-# Compiling takes longer than the rest of the install, and the demo imports little.
+# Compiling takes longer than the rest of the install, so leave it to imports where they may.
 .venv/installed-demo: setup.cfg | $(UV)
-	$(INSTALL) --editable .
+	$(INSTALL) $(if $(PYTHONDONTWRITEBYTECODE),--compile-bytecode) --editable .
 	@touch $@
 
 .venv/installed: setup.cfg | $(UV)
