@@ -8,7 +8,7 @@ from recommender.settings import Settings
 
 USER = "demo"
 PROJECT = 0
-QUESTION = "The Curatour writes from Oxon."
+QUESTION = "The Curatour writes from Oxon in haste."
 """Only the last letter, which the user's train request brings, tells who the Curator is."""
 
 
