@@ -88,10 +88,11 @@ class Keeper(ABC):
                 self.shelf.update(index="", entities=0)
             self._verified = True
             self._catch_up(self.shelf.read(), whole, forced, progress)
-        except KnowledgeBaseError as error:
+        except Exception as error:  # Whatever failed, it must show, and must not be tried at once.
             now = time.time()
             pause = max(RETRY_SECONDS, now - started, getattr(error, "retry_after", 0.0))
-            self.shelf.update(error=str(error), next_sync_at=now + pause, next_look_at=now + pause)
+            reason = str(error) if isinstance(error, KnowledgeBaseError) else repr(error)
+            self.shelf.update(error=reason, next_sync_at=now + pause, next_look_at=now + pause)
             raise
         finally:
             with suppress(OSError):

@@ -1,7 +1,8 @@
 """Several knowledge bases that answer as one."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Protocol
@@ -22,14 +23,23 @@ class Browsable(KnowledgeBase, Protocol):
     def completions(self, prefix: str, limit: int) -> list[Match]: ...
 
 
-def nearest(key: str, matches: Sequence[Match], limit: int) -> list[Match]:
-    """The exact matches and those of the `limit` nearest other keys, best first."""
-    keys = dict.fromkeys(match.key for match in matches if match.key != key)
-    ranked = sorted(
-        keys, key=lambda other: -fuzz.token_set_ratio(key, other) - fuzz.ratio(key, other)
+def nearest(key: str, rankings: Iterable[Sequence[Match]], limit: int) -> list[Match]:
+    """The exact matches and those of the `limit` nearest other keys, best first.
+
+    Each ranking keeps its own order; the one whose next name is nearest in spelling goes next.
+    """
+    rankings = list(rankings)
+    orders = (dict.fromkeys(match.key for match in ranking) for ranking in rankings)
+    merged = heapq.merge(
+        *orders, key=lambda other: -fuzz.token_set_ratio(key, other) - fuzz.ratio(key, other)
     )
-    ranks = {other: rank for rank, other in enumerate([key, *ranked[:limit]])}
-    return sorted((match for match in matches if match.key in ranks), key=lambda m: ranks[m.key])
+    groups: dict[str, list[Match]] = {
+        each: [] for each in list(dict.fromkeys([key, *merged]))[: limit + 1]
+    }
+    for match in _union(rankings):
+        if match.key in groups:
+            groups[match.key].append(match)
+    return list(chain.from_iterable(groups.values()))
 
 
 class Merged:
@@ -55,7 +65,7 @@ class Merged:
         parts = sorted(self._parts, key=lambda part: part.live)
         answers = zip(*(part.similar(names, limit, deadline) for part in parts), strict=True)
         return [
-            nearest(name_key(name), _union(answer), limit)
+            nearest(name_key(name), answer, limit)
             for name, answer in zip(names, answers, strict=True)
         ]
 
@@ -100,7 +110,7 @@ class Merged:
         return largest, [key for key in keys if not largest.named([key], 1)[0]]
 
 
-def _union(answers: Sequence[list[Match]]) -> list[Match]:
+def _union(answers: Iterable[Sequence[Match]]) -> list[Match]:
     distinct: dict[tuple[str, str], Match] = {}
     for match in chain.from_iterable(answers):
         distinct.setdefault((match.entity.iri, match.key), match)

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -92,7 +92,8 @@ class KnowledgeBaseSettings(BaseModel):
             implied |= {"live": "wikidata", "languages": "en"}
         if dataset := _FUSEKI_PAGE.match(url.fragment):
             url = url._replace(path=url.path + dataset[1])
-        url = url._replace(netloc=url.netloc.rpartition("@")[2], fragment="")
+        path = quote(url.path, safe="/%:@!$&'()*+,;=")
+        url = url._replace(netloc=url.netloc.rpartition("@")[2], path=path, fragment="")
         return implied | given | {"source": url.geturl()}
 
     @model_validator(mode="after")

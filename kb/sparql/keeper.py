@@ -71,8 +71,7 @@ class RemoteKeeper(Keeper):
         started = time.time()
         layouts, slow = self._contact()
         if whole and not forced and started < state.next_sync_at and self._look(state):
-            pause = max(self._least_look_pause(), LOOK_PAUSE_FACTOR * (time.time() - started))
-            self.shelf.update(error=slow, next_look_at=time.time() + pause)
+            self.shelf.update(error=slow, next_look_at=self._next_look(started))
             return
         remote = Remote(self.settings, layouts, self._report)
         remote.survey()
@@ -83,8 +82,12 @@ class RemoteKeeper(Keeper):
             error=slow,
             synced_at=now,
             next_sync_at=now + (chosen or pause),
-            next_look_at=now + (chosen or self._least_look_pause()),
+            next_look_at=now + chosen if chosen else started + self._least_look_pause(),
         )
+
+    def _next_look(self, last_started: float) -> float:
+        now = time.time()
+        return now + max(self._least_look_pause(), LOOK_PAUSE_FACTOR * (now - last_started))
 
     def _least_look_pause(self) -> float:
         return LIVE_SYNC_SECONDS if self.settings.live == "wikidata" else LOOK_SECONDS
@@ -153,20 +156,24 @@ class SyncedKeeper(RemoteKeeper):
         layouts = msgspec.json.encode(remote.layouts)
         collector = Collector(remote.schema)
         digest = hashlib.sha256(layouts)
-        done = 0
+        done, next_look = 0, time.time() + LOOK_SECONDS
         for batch in batches(subjects):
             statements = remote.statements(batch)
             collector.add(statements)
             digest.update(b"".join(sorted(map(msgspec.msgpack.encode, statements))))
             done += len(batch)
             progress(f"read {done:,} of {len(subjects):,} entities")
+            # New entities must not wait for the end of a long sync.
+            if state.index and (started := time.time()) > next_look:
+                self._look(self.shelf.read())
+                next_look = self._next_look(started)
         changes: dict[str, object] = {"stamp": stamp, "digest": digest.hexdigest()}
         if not state.index or digest.hexdigest() != state.digest:
             passed_over = msgspec.json.encode(list(set(subjects) - collector.members()))
             files = {_LAYOUTS: [layouts], _PASSED_OVER: [passed_over]}
             index, count = self._index(collector, progress, files, remote.contents)
             changes |= {"index": index, "entities": count}
-        self._add((), superseded, **changes)
+        self._add((), superseded + subjects, **changes)
 
     def _look(self, state: State) -> bool:
         remote = self._remote(state)

@@ -29,6 +29,7 @@ PATIENCE = 5.0
 """How long a caller without a deadline waits."""
 QUERY_SECONDS = 15.0
 """A query outlives its caller's patience, so that the next request finds the answer cached."""
+QUEUED_SECONDS = 30.0
 REST_SECONDS = 5.0
 FRESH_SECONDS = 45.0
 PUBLIC_FRESH_SECONDS = 3600.0
@@ -81,13 +82,15 @@ class Searcher:
         usual = PUBLIC_FRESH_SECONDS if settings.live == "wikidata" else FRESH_SECONDS
         self._fresh_seconds = settings.refresh_seconds or usual
         self._answers: LRUCache[_Question, tuple[float, list[Entity]]] = LRUCache(
-            300_000, getsizeof=lambda answer: 1 + len(answer[1])
+            100_000, getsizeof=lambda answer: 1 + len(answer[1])
         )
         self._entities: TTLCache[str, Entity | None] = TTLCache(50_000, self._fresh_seconds)
         self._running: dict[_Question | str, Future[None]] = {}
         self._resting_until = 0.0
         self._lock = threading.RLock()
         self._pool = ThreadPoolExecutor(PARALLEL_QUERIES, "live-search")
+        # Somebody who is typing asks for a name or two, and must not queue behind a document.
+        self._express = ThreadPoolExecutor(1, "live-lookup")
 
     def find(self, texts: Sequence[str], unfinished: bool, deadline: float) -> list[list[Entity]]:
         """A stale answer is returned at once, and renewed for the next caller."""
@@ -113,15 +116,16 @@ class Searcher:
         """Returns the queries that will answer; what is already being asked is not asked again."""
         new = [each for each in dict.fromkeys(wanted) if each not in self._running]
         room = MOST_WAITING_QUERIES - len(set(self._running.values()))
-        if time.monotonic() >= self._resting_until:
+        pool = self._express if len(wanted) <= 2 else self._pool
+        if (now := time.monotonic()) >= self._resting_until:
             for batch in batches(new[: max(room, 0) * size], size):
-                future = self._pool.submit(self._run, partial(ask, batch), batch)
+                future = pool.submit(self._run, partial(ask, batch), batch, now + QUEUED_SECONDS)
                 self._running.update(dict.fromkeys(batch, future))
         return {self._running[each] for each in wanted if each in self._running}
 
-    def _run(self, ask: Callable[[float], object], batch: Sequence) -> None:
+    def _run(self, ask: Callable[[float], object], batch: Sequence, expiry: float) -> None:
         try:
-            if time.monotonic() >= self._resting_until:
+            if self._resting_until <= time.monotonic() < expiry:
                 ask(time.monotonic() + QUERY_SECONDS)
                 self._error = None
         except KnowledgeBaseError as error:
@@ -179,12 +183,12 @@ class Live:
         texts = [" ".join(name.lower().split()) for name in names]
         answers = self._searcher.find(texts, False, deadline)
         return [
-            nearest(name_key(name), _matches(entities), limit)
+            nearest(name_key(name), ([match] for match in _matches(entities)), limit)
             for name, entities in zip(names, answers, strict=True)
         ]
 
     def completions(self, prefix: str, limit: int) -> list[Match]:
-        return _matches(self._searcher.find([prefix], True, time.monotonic() + PATIENCE)[0])
+        return _matches(self._searcher.find([prefix], True, time.monotonic() + PATIENCE / 2)[0])
 
     def entities(self, iris: Sequence[str]) -> dict[str, Entity]:
         found = self.linked.entities(iris)

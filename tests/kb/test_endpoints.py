@@ -122,6 +122,19 @@ def test_a_new_entity_is_found_between_syncs(tmp_path, endpoint, monkeypatch, la
     assert named(catalog.open(["kb"]), "mary somerville") == []
 
 
+def test_a_new_entity_does_not_wait_for_a_long_sync(tmp_path, endpoint, later):
+    catalog = synced(tmp_path, endpoint)
+
+    def slow_batch(query):
+        if EX + "ada" in query:
+            endpoint.load(MARY)
+            later(LOOK_SECONDS + 1)
+
+    endpoint.fault = slow_batch
+    catalog.refresh("kb")
+    assert named(catalog.open(["kb"]), "mary somerville") == ["mary"]
+
+
 def test_refresh_seconds_sets_the_schedule(tmp_path, endpoint, later):
     catalog = synced(tmp_path, endpoint, refresh_seconds=1000)
     endpoint.load(MARY)

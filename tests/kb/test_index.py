@@ -72,6 +72,12 @@ def test_prominence_alternates_between_size_and_references(tmp_path):
     assert short(index.completions("ly", 1))[0] == "large"
 
 
+def test_an_unrelated_addition_does_not_reorder_the_rest(index, tmp_path):
+    merged = Merged([index, index_of(tmp_path, [Entity("new", ("Zzz Newt Zzz Zzz Zzz",))])])
+    alone = short(index.similar(["new field neill"], 3)[0])
+    assert short(merged.similar(["new field neill"], 3)[0]) == alone
+
+
 def test_an_empty_index_finds_nothing(tmp_path):
     index = index_of(tmp_path, [])
     assert index.similar(["a", ""], 5) == [[], []]
