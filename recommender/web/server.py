@@ -1,5 +1,6 @@
 """Runs gunicorn with the background worker beside it."""
 
+import gc
 import importlib
 import logging
 import os
@@ -44,6 +45,8 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> Non
     configure_logging(settings, tokens.grants)
     folders.open_queue(settings).close()
     _index_files(settings)
+    # The collector writes to every object it visits, which would unshare the forks' memory.
+    gc.freeze()
 
     def ready(_: Arbiter) -> None:
         print(instructions(settings, tokens, reveal=sys.stdout.isatty()), flush=True)
