@@ -1,6 +1,8 @@
 """From XMI to a Document: the initial view's text, tokens, sentences and one layer."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
@@ -18,6 +20,7 @@ VIEW = tag_of("uima.cas.View")
 INITIAL_VIEW = "_InitialView"
 
 STRING_ARRAY = tag_of("uima.cas.StringArray")
+_ID_BYTES = ID.encode()
 _TOKEN = tag_of(TOKEN)
 _SENTENCE = tag_of(SENTENCE)
 _NAME_HOLDERS = {
@@ -35,9 +38,9 @@ def read_document(xmi: bytes, schema: Schema, what: str) -> Document:
     if found.sofa is None:
         raise InvalidInput(f"{what} has no text: its sofa {INITIAL_VIEW} is missing.")
     try:
-        members = np.array(found.members.get(found.sofa, "").split(), np.int64)
+        members = _integers(found.members.get(found.sofa, "").split())
         annotations, tokens, sentences = (
-            np.array(rows, np.int64).reshape(-1, 3)
+            _integers(chain.from_iterable(rows)).reshape(-1, 3)
             for rows in (found.annotations, found.tokens, found.sentences)
         )
     except (ValueError, OverflowError) as error:
@@ -45,6 +48,10 @@ def read_document(xmi: bytes, schema: Schema, what: str) -> Document:
         raise InvalidInput(f"{problem}: {str(error)[:100]}") from error
     view = View(found.text, members, what)
     return view.document(annotations, found.values_at, tokens, sentences, found.name)
+
+
+def _integers(texts: Iterable[str]) -> np.ndarray:
+    return np.fromiter(map(int, texts), np.int64)
 
 
 @dataclass
@@ -74,7 +81,8 @@ def _gather(xmi: bytes, schema: Schema, what: str) -> _Found:
     tags = {_TOKEN, _SENTENCE, SOFA, VIEW, STRING_ARRAY, *_NAME_HOLDERS, *layer}
     for element in markup.stream(xmi, what, "XMI", tags):
         tag, get = element.tag, element.get
-        row = (get(ID, "0"), get("begin", "0"), get("end", "0"))
+        # This runs for every token, and lxml looks up names faster as bytes.
+        row = (get(_ID_BYTES, "0"), get(b"begin", "0"), get(b"end", "0"))
         if tag in layer and get(PREDICTED) != "true":
             found.annotations.append(row)
             found.values.append(values_of(element, schema.feature))

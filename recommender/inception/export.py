@@ -66,6 +66,7 @@ def read_export(
             manifest = contents.manifest
             target = manifest.choose(layer, feature, concepts, contents.is_used)
             users = contents.by_user(target, progress)
+            project = contents.project()
     except ArchiveError as error:
         raise InvalidInput(str(error)) from error
     known = manifest.states(CURATION_USER)
@@ -75,7 +76,7 @@ def read_export(
         for document in documents
     }
     layer, feature = target.schema.layer, target.schema.feature
-    return Export(manifest.name, manifest.project, layer, feature, target.rules, users, states)
+    return Export(manifest.name, project, layer, feature, target.rules, users, states)
 
 
 class _Contents:
@@ -87,16 +88,30 @@ class _Contents:
         if not found:
             raise InvalidInput(
                 "The zip file is no project export, because it has no exportedproject.json. "
-                "In INCEpTION, choose Settings, Export, Backup export."
+                "In INCEpTION, choose Settings, Export, Export backup archive."
             )
         top = min(found, key=lambda match: match[0].count("/"))
         self.manifest: Manifest = read_manifest(_unpack(archive, members[top[0]]))
+        self._log = members.get(f"{top[1] or ''}log/project.log")
 
         self._files: dict[str, dict[str, ZipInfo]] = defaultdict(dict)
         # Sorted so that the .ser files win: they are always there, whatever the second format is.
         for name in sorted(members, key=lambda name: (name.endswith(".ser"), name)):
             if match := _ANNOTATIONS.fullmatch(name.removeprefix(top[1] or "")):
                 self._files[match[1]][match[2]] = members[name]
+
+    def project(self) -> int | None:
+        """Only the log tells the id, and only its lines from the day of the export count.
+
+        Older lines, like the ids inside each CAS, may stem from a project that was imported.
+        """
+        if self._log is None:
+            return None
+        lines = _unpack(self._archive, self._log, last=65536).decode(errors="replace")
+        day = "{:04}-{:02}-{:02}".format(*self._log.date_time)
+        named = rf"(?:in|project) \[{re.escape(self.manifest.name)}\]"
+        found = re.findall(rf"(?m)^{day} .* {named}\((\d{{1,18}})\)", lines)
+        return int(found[-1]) if found else None
 
     def is_used(self, target: Target) -> bool:
         return any(
@@ -139,12 +154,12 @@ class _Contents:
             most_bytes = min(MOST_FILE_BYTES, expansion_limit(member.compress_size))
             document = read_serialized(data, schema, what, most_bytes)
         else:
-            xmi = unpack_xmi(data, what) if what.endswith(".zip") else data
+            xmi = _unpack_xmi(data, what) if what.endswith(".zip") else data
             document = cas.read_document(xmi, schema, what)
         return replace(document, name=name)
 
 
-def unpack_xmi(data: bytes, what: str) -> bytes:
+def _unpack_xmi(data: bytes, what: str) -> bytes:
     """INCEpTION exports a document as a zip of its XMI and TypeSystem.xml."""
     with open_zip(BytesIO(data)) as archive:
         found = [member for member in archive.infolist() if member.filename.endswith(".xmi")]
@@ -153,11 +168,14 @@ def unpack_xmi(data: bytes, what: str) -> bytes:
         return _unpack(archive, found[0])
 
 
-def _unpack(archive: ZipFile, member: ZipInfo) -> bytes:
-    if member.file_size > MOST_FILE_BYTES:
+def _unpack(archive: ZipFile, member: ZipInfo, last: int | None = None) -> bytes:
+    """The file's content, or its `last` bytes."""
+    if (last or member.file_size) > MOST_FILE_BYTES:
         raise TooLarge(f"{member.filename} is larger than {MOST_FILE_BYTES >> 20:,} MB.")
     try:
-        return archive.read(member)
+        with archive.open(member) as file:
+            file.seek(max(0, member.file_size - last) if last else 0)
+            return file.read(member.file_size)
     except (BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError) as error:
         raise InvalidInput(f"{member.filename} is damaged: {error}") from error
 

@@ -55,14 +55,6 @@ class LearningRecord(msgspec.Struct):
     label: str | None = None
 
 
-class _Project(msgspec.Struct):
-    id: int | None = None
-
-
-class _Workflow(msgspec.Struct):
-    project: _Project | None = None
-
-
 class Target(NamedTuple):
     """A feature that can be learnt."""
 
@@ -78,13 +70,6 @@ class Manifest(msgspec.Struct):
     source_documents: list[_Progress] = []
     annotation_documents: list[_Progress] = []
     learning_records: list[LearningRecord] = []
-    curation_workflow: _Workflow | None = None
-
-    @property
-    def project(self) -> int | None:
-        """The id inside a CAS is no substitute: it may be that of another installation."""
-        workflow = self.curation_workflow
-        return workflow.project.id if workflow and workflow.project else None
 
     def states(self, curator: str) -> dict[tuple[str, str], str]:
         states = {(d.user, d.name): d.state or "NEW" for d in self.annotation_documents}

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 from lxml import etree
 
 from recommender.errors import InvalidInput
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 _CHUNK = 65536
 _OPTIONS: dict[str, Any] = {
@@ -38,7 +38,11 @@ def stream(data: bytes, what: str, root_name: str, tags: Collection[str]) -> Ite
     with _well_formed(what):
         root_tag = _check_prolog(data, what, root_name)
         parser = etree.XMLPullParser(
-            events=("start",), tag=root_tag, remove_comments=True, **_OPTIONS
+            events=("start",),
+            tag=root_tag,
+            remove_comments=True,
+            remove_blank_text=True,
+            **_OPTIONS,
         )
         root = None
         for start in range(0, len(data), _CHUNK):
@@ -47,7 +51,9 @@ def stream(data: bytes, what: str, root_name: str, tags: Collection[str]) -> Ite
                 _, root = next(parser.read_events(), (None, None))
             if root is not None and len(root) > 1:
                 unfinished = root[-1]
-                yield from (child for child in root.iterchildren(*tags) if child is not unfinished)
+                for child in root.iterchildren(*tags):
+                    if child is not unfinished:
+                        yield child
                 del root[:-1]
         yield from parser.close().iterchildren(*tags)
 

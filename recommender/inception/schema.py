@@ -15,13 +15,16 @@ from cassis.typesystem import (
 from lxml import etree
 from toposort import toposort_flatten
 
-from recommender.errors import InvalidInput
+from recommender.errors import InvalidInput, TooLarge
 from recommender.inception import markup
 
 TOKEN = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type.Token"
 SENTENCE = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type.Sentence"
 NAMED_ENTITY = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"
 PREDICTED = "inception_internal_predicted"
+
+MOST_TYPES = 5000
+"""INCEpTION's own number about 250, and a layer adds one or two."""
 
 
 def tag_of(type_name: str) -> str:
@@ -92,7 +95,7 @@ def read_schema(type_system: bytes, layer: str, feature: str) -> Schema:
             f"The feature {feature!r} holds {holds}. Choose a concept, lookup or string feature."
         )
     shared = multi_valued and _text(features[feature], "multipleReferencesAllowed") == "true"
-    subtypes = frozenset(subtype.name for subtype in layer_type.descendants) - {layer}
+    subtypes = frozenset(t.name for t in types.get_types() if layer_type.subsumes(t)) - {layer}
     check_names(layer, feature, *subtypes)
     return Schema(layer, feature, multi_valued, shared, subtypes, frozenset(features))
 
@@ -109,6 +112,8 @@ def check_names(*names: str) -> None:
 
 def _hierarchy(descriptions: dict[str, markup.Element]) -> TypeSystem:
     """The types without their features, which are most of the cost of loading them in cassis."""
+    if len(descriptions) > MOST_TYPES:
+        raise TooLarge(f"The type system has more than {MOST_TYPES:,} types.")
     types = TypeSystem()
     parents = {name: _text(d, "supertypeName") for name, d in descriptions.items()}
     try:

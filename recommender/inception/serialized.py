@@ -28,7 +28,7 @@ def read_serialized(data: bytes, schema: Schema, what: str, most_bytes: int) -> 
     try:
         if data.startswith(_SNAPPY):
             room = np.empty(most_bytes, np.uint8)  # Takes memory only as it is filled.
-            data = room[: cramjam.snappy.decompress_into(data, room)].tobytes()
+            data = room[: cramjam.snappy.decompress_into(data, room.data)].tobytes()
         return _Cas(java_objects.load(data)).document(schema, what)
     except (
         ValueError,

@@ -58,4 +58,4 @@ class View:
                 f"{self._what} has {kind} from {begin} to {end}, "
                 f"which is no span of its text of length {length}."
             )
-        return self._offsets.to_points(spans), rows
+        return self._offsets.to_points(spans.astype(np.int32)), rows

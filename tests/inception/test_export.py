@@ -1,5 +1,6 @@
+import random
 from io import BytesIO
-from zipfile import ZipFile
+from zipfile import ZipFile, ZipInfo
 
 import cramjam
 import pytest
@@ -48,6 +49,17 @@ def test_each_user_has_their_own_documents_and_the_imported_ones():
 def test_a_project_that_nobody_has_opened():
     export = read_export(pack({"annotation/a/INITIAL_CAS.xmi": xmi("[Ada|urn:ada]")}))
     assert links(export) == {(INITIAL_USER, "a"): ["urn:ada"]}
+
+
+def test_the_project_id_comes_from_the_newest_lines_of_the_log():
+    def project(*lines):
+        log = ZipInfo("log/project.log", (2025, 3, 4, 12, 0, 0))
+        return read_export(pack({log: "older\n" * 20_000 + "\n".join(lines)})).project
+
+    imported = "2024-01-01 09:00:00 INFO [ann] Created project [Letters](7)"
+    exported = "2025-03-04 12:00:00 INFO [ann] Exported document 1/1: [Letters](5) in [Letters](0)"
+    assert project(imported, exported) == 0
+    assert project(imported) is None
 
 
 def test_an_export_packed_again_with_its_folder():
@@ -148,3 +160,20 @@ def test_a_real_default_export():
     assert {(179, 184, ("PER",)), (411, 418, ("LOC",))} <= set(document.annotations)
     assert (len(document.annotations), document.rejections) == (7, ())
     assert [document.text[b:e] for b, e in document.tokens[:2]] == ["Barack", "Hussein"]
+
+
+@needs_shared_data
+def test_a_damaged_serialised_cas_is_read_or_refused_but_never_crashes():
+    with ZipFile(DATA / "cas" / "test-project-with-recommenders.zip") as archive:
+        sound = bytes(cramjam.snappy.decompress(archive.read("annotation_ser/Obama.txt/admin.ser")))
+    layers = [layer("custom.Span", feature("label"))]
+    chance, refused = random.Random(0), 0
+    for _ in range(300):
+        damaged = bytearray(sound)
+        for _ in range(5):
+            damaged[chance.randrange(len(sound))] = chance.choice([0, 1, 0x71, 0x7F, 0xFF])
+        try:
+            read_export(pack({"annotation_ser/a/u.ser": bytes(damaged)}, layers=layers))
+        except InvalidInput as error:
+            refused += "u.ser" in str(error)
+    assert refused > 50

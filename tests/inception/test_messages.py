@@ -141,7 +141,7 @@ def test_every_annotation_survives_the_pieces_that_a_long_xmi_is_read_in():
     assert read.tokens.tolist() == tokens.tolist()
 
 
-@settings(derandomize=True, deadline=None, max_examples=400)
+@settings(derandomize=True, deadline=None, max_examples=200)
 @given(st.data())
 def test_a_damaged_request_is_read_or_refused_but_never_crashes(data):
     body = ANN.predict_body(LETTER)

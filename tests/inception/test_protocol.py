@@ -78,14 +78,14 @@ def test_anchoring_and_sentence_borders(client):
         annotator = Annotator(feature="value", **rules)
         return {text for text, _ in offered(client, marked(source), annotator, "matcher")}
 
-    taught = marked("[Saint Albans|LOC] and [Ockham|LOC] and [St. Ives|LOC]. [All is well.|OK]")
+    taught = marked("[Saint Albans|LOC] and [Ockham|LOC] and [Ste. Anne|LOC]. [All is well.|OK]")
     teach(client, [taught], Annotator(feature="value"), "matcher")
-    source = "Saint Albans, Ockham, NorthOckham and St. Ives. All is well."
+    source = "Saint Albans, Ockham, NorthOckham and Ste. Anne. All is well."
     assert spans(source) == {"Saint Albans", "Ockham", "All is well."}
-    assert "St. Ives" in spans(source, cross_sentence=True)
+    assert "Ste. Anne" in spans(source, cross_sentence=True)
     assert spans(source, anchoring="singleToken") == {"Ockham"}
     assert "All is well." in spans(source, anchoring="sentences")
-    assert spans(source, anchoring="sentences") <= {source[:41], "Ives.", "All is well."}
+    assert spans(source, anchoring="sentences") <= {source[:42], "Anne.", "All is well."}
     assert {"Saint Albans", "Ockham"} <= spans(source, anchoring="characters")
 
 
@@ -133,6 +133,7 @@ def retyped(old, new):
 
 
 ENTITIES = '<!DOCTYPE x [<!ENTITY e SYSTEM "file:///nowhere"><!ENTITY a "aaaa">]>'
+TYPES = "".join(f"<typeDescription><name>a.T{n}</name></typeDescription>" for n in range(5000))
 REFUSALS = [
     (lambda body: b"", "not valid JSON"),
     (lambda body: body[:-20], "not valid JSON"),
@@ -154,6 +155,7 @@ REFUSALS = [
     (retyped("uima.tcas.Annotation", "uima.cas.AnnotationBase"), "does not mark spans"),
     (retyped("uima.tcas.Annotation", NAMED_ENTITY), "inconsistent"),
     (retyped("uima.tcas.Annotation", "no.Such"), "no.Such"),
+    (retyped("<types>", "<types>" + TYPES), "more than 5,000 types"),
     (in_types(relation), "relation layer"),
     (edit(("document", "xmi"), 7), "XMI of document"),
     (edit(("document", "xmi"), ""), "not well-formed"),
