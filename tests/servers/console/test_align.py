@@ -198,3 +198,31 @@ def test_tasks_are_created_from_knowledge_bases_and_deleted(visit, demo_url):
     expect(page.locator(".task h3")).to_have_text(["letters-catalogue"])
     page.go_back()
     expect(page.get_by_text("There is no task named")).to_be_visible()
+
+
+def test_a_decision_is_not_offered_again_when_the_next_node_fails_to_come(family_desk):
+    page = family_desk()
+    node = shown_nodes(page)[0]
+    page.route("**/next", lambda route: route.fulfill(status=502, body="Bad gateway"), times=1)
+    press(page, "n")
+    expect(page.get_by_role("alert")).to_contain_text("502")
+    expect(page.get_by_role("button", name="No partner")).to_be_disabled()
+    page.get_by_role("button", name="Load the next node").click()
+    assert shown_nodes(page)[0] != node
+    expect(fact(page, "No partner")).to_have_text("1")
+
+
+def test_a_slow_export_is_waited_for(family_desk):
+    page, asked = family_desk(ALL_BUT_TWO), []
+
+    def defer(route):
+        asked.append(route.request.url)
+        route.fulfill(status=202, json={"id": "1", "progress": "Computing"})
+
+    page.route("**/export?*", defer, times=1)
+    page.route("**/requests/1", lambda route: route.fulfill(response=route.fetch(url=asked[0])))
+    page.get_by_label("Export format").select_option("SSSOM")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export").click()
+    assert download.value.suggested_filename.endswith(".sssom.tsv")
+    assert "annabella" in download.value.path().read_text()

@@ -22,6 +22,7 @@ export function listenForKeys({ actions, choose, move }, signal) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (target.closest("dialog, select") || (key === "Enter" && target.closest("a, button, input")))
       return;
+    if (arrowStep(event) && target.matches(".neighbours")) return;
     const action = actions.find((each) => each.key.toLowerCase() === key.toLowerCase());
     if (action) {
       // A key that is held down would decide on nodes that nobody has seen.

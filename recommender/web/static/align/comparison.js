@@ -11,6 +11,10 @@ export function nameOf({ name, node }) {
   return name || localName(node);
 }
 
+export function isScored(node) {
+  return node.candidates.some((each) => each.score !== null);
+}
+
 export function labelledBadge({ status }) {
   return status in LABELLED && badge("warning", LABELLED[status]);
 }
@@ -45,11 +49,11 @@ export function comparison(node, chosen, task, choose) {
   );
 }
 
-function noPartner(graph, { candidates }) {
+function noPartner(graph, node) {
   return empty([
-    h("strong", `Nothing in ${graph} stands out.`),
+    h("strong", `Nothing in ${graph} ${isScored(node) ? "stands out" : "has been scored yet"}.`),
     h("br"),
-    candidates.length > 0 && ["Pick a listed node to compare it.", h("br")],
+    node.candidates.length > 0 && ["Pick a listed node to compare it.", h("br")],
     ["Press ", h("kbd", "/"), " to search, or ", h("kbd", "N"), " for no partner."],
   ]);
 }
@@ -77,6 +81,7 @@ function nodeCard(origin, node, marks) {
     labelledBadge(node),
     h(
       "ul.neighbours",
+      { tabindex: 0, "aria-label": "Neighbours" },
       neighbours.map((each) => neighbourRow(each, marks.get(each.node))),
     ),
     !listed && h("p.muted", "It has no neighbours."),

@@ -5,7 +5,7 @@ import { counted } from "../shared/format.js";
 import { empty, errorSlot } from "../shared/parts.js";
 import { latestOnly, POLL_SECONDS, repeat } from "../shared/timing.js";
 import { actionBar, listenForKeys } from "./actions.js";
-import { comparison, nameOf } from "./comparison.js";
+import { comparison, isScored, nameOf } from "./comparison.js";
 import { exportControls } from "./export.js";
 import { Labeller } from "./labeller.js";
 import { searchPartner } from "./partner-search.js";
@@ -63,7 +63,7 @@ export async function desk(task, described, signal) {
   async function search() {
     const side = node.side === "left" ? "right" : "left";
     const title = `Find ${nameOf(node)} in ${described[side].source}`;
-    const found = await searchPartner(task, side, title, stage);
+    const found = await searchPartner(task, side, title, stage.parentElement);
     if (!found) return;
     const view = await task.get("node", { side: node.side, node: node.node, partner: found.node });
     const others = node.candidates.filter((each) => each.node !== found.node);
@@ -162,8 +162,4 @@ export async function desk(task, described, signal) {
 /** An unlikely partner must be chosen by hand, so that Enter alone cannot match it. */
 function firstChoice(node) {
   return node?.candidates[0]?.score >= LIKELY_FROM ? 0 : -1;
-}
-
-function isScored(node) {
-  return node.candidates.some((each) => each.score !== null);
 }

@@ -27,7 +27,7 @@ export function progress(task) {
     progressFacts(task),
     [task.left, task.right].map(coverage),
     badge(...state),
-    error && notice(`${error} Your labels are safe, and the next one starts a new fit.`),
+    error && notice(error, "Your labels are safe, and the next one starts a new fit."),
   ];
 }
 

@@ -43,7 +43,7 @@ function tile(base, fullAccess) {
       fullAccess && button("Sync now", sync, { "data-key": base.name }),
     ),
     base.progress && loading(base.progress),
-    base.error && notice(base.error, base.ready && " The last good index still serves."),
+    base.error && notice(base.error, base.ready && "The last good index still serves."),
     outcome,
   );
 }

@@ -65,7 +65,7 @@ function row(model) {
 function details(model) {
   return [
     model.error &&
-      notice(`${model.error} The annotations are safe, and the next one starts a new fit.`),
+      notice(model.error, "The annotations are safe, and the next one starts a new fit."),
     facts({
       "Annotations learnt": number(model.annotations),
       Documents: number(model.documents),

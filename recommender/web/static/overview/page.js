@@ -50,7 +50,7 @@ export async function overviewPage(signal) {
     section("Knowledge bases", "What mentions are linked to.", bases),
     section(
       "Recommenders",
-      "In INCEpTION, open the project’s Settings › Recommenders, create one for your layer and feature, and enter these.",
+      "In INCEpTION, open the project’s Settings › Recommenders and create one with these values.",
       offered,
     ),
     section("Models", "What has been learnt from the annotations.", learnt),

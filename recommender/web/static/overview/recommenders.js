@@ -34,7 +34,7 @@ function purpose({ knowledge_bases: bases, candidates }) {
 
 function embeddings({ state, model, encoded, total, error }) {
   if (state === "off") return null;
-  if (state === "missing") return notice(`Linking without embeddings. ${error ?? ""}`);
+  if (state === "missing") return notice("It links without embeddings.", error);
   const progress =
     state === "encoding" ? `encoding, ${number(encoded)} of ${number(total)}` : state;
   return h("p.muted", { title: model }, `Embeddings: ${progress}.`);

@@ -15,8 +15,8 @@ export function empty(text, ...actions) {
   return h("div.empty", h("p", text), actions);
 }
 
-export function notice(...text) {
-  return h("p.notice", text);
+export function notice(problem, advice) {
+  return h("p.notice", problem, advice && [h("br"), advice]);
 }
 
 /** A place for one error, which screen readers announce. `show()` clears it. */
