@@ -63,7 +63,8 @@ def _well_formed(what: str) -> Iterator[None]:
     try:
         yield
     except etree.XMLSyntaxError as error:
-        raise InvalidInput(f"{what} is not well-formed XML: {error.msg}") from error
+        problem = error.msg.replace("\n", "")
+        raise InvalidInput(f"{what} is not well-formed XML: {problem}") from error
 
 
 class _RootReached(Exception):
