@@ -74,6 +74,9 @@ class Graph:
         kept = ~np.isin(self.triples[:, ::2], removed).any(axis=1)
         return Graph(self.nodes, self.names, self.relations, self.triples[kept])
 
+    def unnamed(self) -> "Graph":
+        return Graph(self.nodes, [""] * len(self), self.relations, self.triples)
+
     def to_bytes(self) -> bytes:
         triples = self.triples.astype("<i4").tobytes()
         return msgspec.msgpack.encode((self.nodes, self.names, self.relations, triples))
@@ -102,8 +105,8 @@ def _check_nodes(nodes: list[str]) -> None:
     if not nodes:
         raise InvalidInput("The graph is empty: it has neither triples nor names.")
     for node in nodes:
-        if not node.strip() or len(node) > MAX_NODE_LENGTH:
+        if not node or node != node.strip() or len(node) > MAX_NODE_LENGTH:
             raise InvalidInput(
                 f"{node[:80]!r} cannot identify a node: use 1 to {MAX_NODE_LENGTH:,} characters, "
-                "not all blank."
+                "with no space at either end."
             )

@@ -70,6 +70,10 @@ class Labels:
             mask[nodes[nodes != NOBODY]] = False
         return masks
 
+    def among(self, masks: list[np.ndarray]) -> "Labels":
+        """The matches whose two nodes are both in the masks."""
+        return Labels(self.matches[masks[0][self.matches[:, 0]] & masks[1][self.matches[:, 1]]])
+
     def named(self, graphs: Graphs) -> list[Label]:
         left, right = (graph.nodes for graph in graphs)
         return [

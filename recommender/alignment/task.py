@@ -1,7 +1,7 @@
 """One alignment task: its graphs, its aligner and every strategy. Labels come with each call."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
@@ -47,6 +47,10 @@ class Task:
         self._fitted: tuple[Labels, Matching] | None = None
         self._trained: Labels | None = None
 
+    def afresh(self) -> "Task":
+        """The same task with nothing to warm-start from."""
+        return Task(self.graphs, self.aligner, self._remove_exclusives)
+
     def prepare(self) -> None:
         """Does the work that needs no labels, and loads the compiled code."""
         if self.aligner == "gcn":
@@ -88,6 +92,8 @@ class Task:
                 )
         offset = len(self.graphs[0])
         question = Question(
+            size=sum(map(len, self.graphs)),
+            left_size=offset,
             matched=np.unique(labels.matches + np.array([0, offset])),
             exclusive=np.concatenate([labels.exclusive[0], labels.exclusive[1] + offset]),
             askable=np.flatnonzero(np.concatenate(askable)),
@@ -117,13 +123,17 @@ class Task:
                 return embedded.coreset(question, gcn)
             return embedded.by_dropout(question, gcn, strategy)
         match strategy:
+            case "auto" if self.aligner == "gcn":
+                # Its scores are no probabilities, so every unlabelled node counts as in doubt.
+                return teaching.most_instructive(
+                    question, self._links, Matching.empty(), Matching.empty
+                )
             case "auto":
                 matching = self.fit(labels, progress)
-                return teaching.most_instructive(
-                    question, self._links, matching, len(self.graphs[0])
-                )
+                opinion = partial(self._propagation.second_opinion, labels, matching)
+                return teaching.most_instructive(question, self._links, matching, opinion)
             case "random":
-                return structural.at_random(question, sum(map(len, self.graphs)))
+                return structural.at_random(question)
             case "vertex-cover":
                 return structural.vertex_cover(question, self._links)
             case "learning":

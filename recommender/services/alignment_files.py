@@ -68,8 +68,7 @@ def create(service: Service, job: Job, name: str, order: CreateWithFiles) -> dic
             generation = replaced.generation + 1
             dropped = len(old.labels) - sum(len(batch.labels) for batch in batches)
         # What people have decided about a node goes before what the graphs state.
-        free = Labels(*(batch.labels.rows for batch in batches)).unlabelled(graphs)
-        seeds = Labels(seeds.rows[free[0][seeds.rows[:, 0]] & free[1][seeds.rows[:, 1]]])
+        seeds = seeds.among(Labels(*(batch.labels.rows for batch in batches)).unlabelled(graphs))
         if len(seeds):
             batches.append(Batch(generation, SEEDER, time.time(), seeds))
         task = TaskRecord(

@@ -9,7 +9,7 @@ import msgspec
 from kb.errors import LinkwrightError
 from recommender.alignment.task import Progress, Task
 from recommender.errors import Conflict, NotFound, Unavailable
-from recommender.services import alignment_files
+from recommender.services import alignment_files, runtime
 from recommender.services.alignment_orders import INFERRED_FROM, CreateWithFiles, Import, Rank
 from recommender.services.alignment_requests import ORDERS, Order
 from recommender.services.alignments import LANES, REFIT, Recent, State, read_state
@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 
 def handle(service: Service, job: Job) -> None:
+    runtime.import_numeric_libraries()
     if job.key.startswith(REFIT):
         _refit(service, job.key.removeprefix(REFIT))
         return

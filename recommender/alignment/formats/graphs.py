@@ -12,7 +12,7 @@ from kb.catalog import Catalog
 from kb.errors import KnowledgeBaseError
 from kb.graph import Graph as Stated
 from kb.settings import KnowledgeBaseSettings
-from kb.sources.files import _statements
+from kb.sources.files import read_statements
 from kb.vocabulary import expand
 from recommender.alignment.formats.tables import read_bytes, read_table, reading, suffix
 from recommender.alignment.graphs import SIDES, Graph, Graphs, check_size
@@ -120,18 +120,16 @@ def _read_rdf(path: Path) -> Stated:
             stated = Stated([], {}, [])
     if stated.triples:
         return stated
-    with reading(path):
-        links = [
-            statement[:3]
-            for statement in _statements(path, KnowledgeBaseSettings(source=str(path)))
-            if statement[3] is None
-        ]
+    try:
+        links = [statement[:3] for statement in read_statements(path) if statement[3] is None]
+    except KnowledgeBaseError as error:
+        raise InvalidInput(str(error).replace(str(path), path.name)) from None
     return stated if stated.names else from_triples(links, {})
 
 
 def _readable_ids(nodes: set[str]) -> dict[str, str]:
     """Ids such as "Berlin" or ".../Ada_Lovelace" serve as names; "Q64" or "1207" would mislead."""
-    local = {node: re.split("[/#]", node)[-1] if "://" in node else node for node in nodes}
+    local = {node: unquote(re.split("[/#]", node)[-1]) if "://" in node else node for node in nodes}
     if 2 * sum(bool(re.search(r"\d", name)) for name in local.values()) >= len(nodes):
         return {}
-    return {node: unquote(name).replace("_", " ") for node, name in local.items()}
+    return {node: name.replace("_", " ") for node, name in local.items()}

@@ -12,6 +12,9 @@ from recommender.alignment.graphs import Graphs
 DIMENSIONS = 200
 # Embeddings are normalised before use, so their first size only sets how far a step turns them.
 _FIRST_SPREAD = 3.0
+# Convolutions shrink the vectors of a dense graph until every pair is within the margin, and
+# training crawls. At this length two unrelated vectors lie about one and a half margins apart.
+_LENGTH = 0.3
 
 
 class _Convolve(torch.autograd.Function):
@@ -25,6 +28,23 @@ class _Convolve(torch.autograd.Function):
     @staticmethod
     def backward(context, gradient):  # type: ignore[no-untyped-def]
         return context.matrix @ (context.matrix @ gradient), None
+
+
+class _Normalise(torch.autograd.Function):
+    """Scales each row to a length, in half the passes over memory that autograd would take."""
+
+    @staticmethod
+    def forward(context, vectors, length):  # type: ignore[no-untyped-def]
+        scale = length / torch.linalg.vector_norm(vectors, dim=1, keepdim=True).clamp_min(1e-12)
+        context.save_for_backward(scaled := vectors * scale, scale)
+        context.length = length
+        return scaled
+
+    @staticmethod
+    def backward(context, gradient):  # type: ignore[no-untyped-def]
+        scaled, scale = context.saved_tensors
+        along = torch.linalg.vecdot(gradient, scaled)[:, None] / context.length**2
+        return torch.addcmul(gradient, scaled, along, value=-1).mul_(scale), None
 
 
 class Model:
@@ -52,11 +72,10 @@ class Model:
             )
 
     def vectors(self, dropout: torch.Generator | None = None) -> torch.Tensor:
-        lengths = torch.linalg.vector_norm(self.embeddings, dim=1, keepdim=True)
-        inputs = self.embeddings * lengths.reciprocal()
+        inputs = _Normalise.apply(self.embeddings, 1.0)
         if dropout:
             draws = torch.randint(
                 256, (inputs.numel() // 8,), generator=dropout, device=self.device
             )
             inputs = inputs * self._masks.index_select(0, draws).view_as(inputs)
-        return _Convolve.apply(inputs, self._matrix)
+        return _Normalise.apply(_Convolve.apply(inputs, self._matrix), _LENGTH)

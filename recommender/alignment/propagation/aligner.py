@@ -1,5 +1,6 @@
 """Rounds of propagation: shortlist pairs, weigh them, let them compete, believe the winners."""
 
+import math
 from collections.abc import Callable
 from copy import copy
 from functools import cache
@@ -17,15 +18,17 @@ from recommender.alignment.propagation.scorer import Scorer, default_scorer
 
 MIN_ROUNDS, MAX_ROUNDS = 3, 30
 # Rounds end when the believed matches grow by less than this share.
-SETTLED = 0.02
+SETTLED = 0.04
 SHORTLIST, FINAL_SHORTLIST = 6, 16
 LEAST_BELIEF = 0.03
 # A node this sure of its partner seeks no other until the last round.
 SURE = 0.9
+# How much less a node that is sure of its partner is shortlisted for others.
+TAKEN = 0.8
 # An "exclusive" answer is sometimes wrong, and such a node is often a hub that many others need.
 # So it may still carry a match, at a cost, though that match is never offered.
 EXCLUSIVE_COST = 3.0
-NAMES_ALONE = -9.0
+NAMES_ALONE = -12.0
 _PAIRS_AT_ONCE = 1 << 16
 
 
@@ -56,10 +59,23 @@ class Propagation:
             found = current.scores @ current.scores
             settled = number >= MIN_ROUNDS and found <= before * (1 + SETTLED)
             last = settled or number == MAX_ROUNDS
-            current, before = self._round(labels, current, last), found
+            previous = current.where(current.scores > LEAST_BELIEF)
+            current = self._round(labels, _believed(labels, previous), previous, last)
+            before = found
             if last:
                 break
-        return current.among(labels.unlabelled(self._graphs))
+        return self._tempered(current.among(labels.unlabelled(self._graphs)), labels)
+
+    def second_opinion(self, labels: Labels, matching: Matching) -> Matching:
+        """What would be said of each node, labelled or not, from its surroundings alone."""
+        believed = _believed(labels, matching.where(matching.scores > LEAST_BELIEF))
+        return self._round(Labels(), believed, Matching.empty(), last=False)
+
+    def _tempered(self, matching: Matching, labels: Labels) -> Matching:
+        """Bold beliefs spread best, but overstate how often a pair is right. The order stays."""
+        trust = self._names.reliability(_confirmed(labels)) if self._names else 0.0
+        scores = np.minimum(matching.scores, 1)
+        return Matching(matching.pairs, scores / (scores + (1 - scores) * math.exp(1 + trust)))
 
     def _match_names(self, labels: Labels) -> Matching:
         if self._names is None:
@@ -69,18 +85,17 @@ class Propagation:
         log_odds = NAMES_ALONE + self._names.log_odds(pairs, reliability, reliability)
         return self._compete(labels, pairs, log_odds)
 
-    def _round(self, labels: Labels, previous: Matching, last: bool) -> Matching:
-        previous, confirmed = previous.where(previous.scores > LEAST_BELIEF), _confirmed(labels)
-        believed = Matching(
-            np.concatenate([confirmed.pairs, previous.pairs]),
-            np.concatenate([confirmed.scores, previous.scores]),
-        )
+    def _round(
+        self, labels: Labels, believed: Matching, previous: Matching, last: bool
+    ) -> Matching:
         evidence = Evidence(self._sides, believed, self._signatures)
         free, shortlists = self._unmatched(labels), []
-        for side, allowed in enumerate(free):
-            wanted = allowed & (last | (previous.top_scores(side, len(allowed)) < SURE))
+        tops = [previous.top_scores(side, len(mask)) for side, mask in enumerate(free)]
+        for side in (0, 1):
+            wanted = free[side] & (last | (tops[side] < SURE))
+            available = free[1 - side] * (1 - TAKEN * tops[1 - side])
             limit = FINAL_SHORTLIST if last else SHORTLIST
-            shortlist = evidence.shortlist(side, wanted, free[1 - side], limit)
+            shortlist = evidence.shortlist(side, wanted, available, limit)
             if self._names:
                 shortlist = np.hstack([shortlist, self._names.shortlists[side]])
                 shortlist[~wanted] = -1
@@ -94,7 +109,7 @@ class Propagation:
             features = evidence.features(pairs[part]) | {"earlier_belief": earlier[part]}
             log_odds[part] = self._scorer.log_odds(features)
         if self._names:
-            reliability = map(self._names.reliability, (confirmed, believed))
+            reliability = map(self._names.reliability, (_confirmed(labels), believed))
             log_odds = np.maximum(log_odds, NAMES_ALONE) + self._names.log_odds(pairs, *reliability)
         return self._compete(labels, pairs, log_odds)
 
@@ -134,6 +149,12 @@ def load_kernels() -> None:
 
 def _confirmed(labels: Labels) -> Matching:
     return Matching(labels.matches, np.ones(len(labels.matches), np.float32))
+
+
+def _believed(labels: Labels, likely: Matching) -> Matching:
+    confirmed = _confirmed(labels)
+    pairs = np.concatenate([confirmed.pairs, likely.pairs])
+    return Matching(pairs, np.concatenate([confirmed.scores, likely.scores]))
 
 
 def _keys(pairs: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """What the structure of the graphs says about pairs of nodes, given the matches believed so far."""
 
+from functools import partial
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -37,16 +39,16 @@ class Evidence:
         self._usual_gap = gaps @ believed.scores / (believed.scores.sum() + 1)
 
     def shortlist(
-        self, side: int, wanted: np.ndarray, allowed: np.ndarray, limit: int
+        self, side: int, wanted: np.ndarray, available: np.ndarray, limit: int
     ) -> np.ndarray:
-        """For each wanted node of a side, allowed nodes of the other that may match; -1 pads."""
+        """For each wanted node of a side, nodes of the other that may match; -1 pads."""
         return kernels.shortlist(
             self._sides[side].links,
             self._sides[1 - side].links,
             self._partners[side],
             np.ascontiguousarray(self._agreement.T) if side else self._agreement,
             wanted,
-            self._views[1 - side].scale * allowed,
+            self._views[1 - side].scale * available,
             limit,
             LINKS_READ_PER_NODE,
         )
@@ -150,17 +152,18 @@ class _View:
         self.expected = np.bincount(side.owners, self.survival * far_end, side.size).astype("f4")
         self.scale = (0.3 + adjacency @ (links.weights * (0.03 + 0.97 * matched))) ** -0.4
 
-        self.one_hop = adjacency @ marks
+        spread = partial(kernels.multiply, Rows.of(adjacency))
+        self.one_hop = spread(marks)
         shrink = 1 / np.sqrt(_squares(self.one_hop) + 0.02 * SKETCH_SIZE)
         self.one_hop *= shrink[:, None]
         # Paths that return to the node are left out, or a guess would confirm itself.
         returning = (adjacency @ shrink) * links.weights
-        two_hops = adjacency @ self.one_hop - returning[:, None] * marks
+        two_hops = spread(self.one_hop) - returning[:, None] * marks
         self.reach = np.log(0.01 + _squares(two_hops))
         self.two_hops = _unit(two_hops)
-        self.three_hops = _unit(adjacency @ self.two_hops)
-        self.profile = _unit(side.profiles @ relation_vectors)
-        self.neighbours_profile = _unit(adjacency @ self.profile)
+        self.three_hops = _unit(spread(self.two_hops))
+        self.profile = _unit(kernels.multiply(Rows.of(side.profiles), relation_vectors))
+        self.neighbours_profile = _unit(spread(self.profile))
 
 
 def _belief_matrix(believed: Matching, side: int, sides: list[Structure]) -> csr_array:

@@ -185,6 +185,19 @@ def compare_neighbours(
 
 
 @compiled
+def multiply(matrix: Rows, vectors: np.ndarray) -> np.ndarray:
+    """Faster than SciPy, whose build cannot count on the processor's wide registers."""
+    products = np.zeros((len(matrix.starts) - 1, vectors.shape[1]), np.float32)
+    for row in range(len(products)):
+        product = products[row]
+        for entry in range(matrix.starts[row], matrix.starts[row + 1]):
+            weight, vector = matrix.values[entry], vectors[matrix.columns[entry]]
+            for column in range(len(product)):
+                product[column] += weight * vector[column]
+    return products
+
+
+@compiled
 def dot_rows(left: np.ndarray, right: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     products = np.empty(len(pairs), np.float32)
     for pair in range(len(pairs)):

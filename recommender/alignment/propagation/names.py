@@ -12,11 +12,12 @@ from recommender.alignment.propagation import kernels
 from recommender.alignment.propagation.kernels import Rows
 
 _TERM_BITS = 20
-_CANDIDATES = 6
-_ENTRIES_READ_PER_NAME = 2_000
+_CANDIDATES = 10
+_ENTRIES_READ_PER_NAME = 5_000
 # Below this cosine two names have only chance in common.
 _SIMILAR = 0.3
-GAIN = 20.0
+# Log odds for each unit of cosine, and the cosine at which a name says nothing either way.
+_GAIN, _NEUTRAL = 24.0, 0.1
 
 
 class Names:
@@ -57,9 +58,9 @@ class Names:
         Unlike names count against a pair only as far as matches have like ones, so graphs in two
         scripts lose nothing. Like names stop counting if the labels show that they mislead.
         """
-        gain = GAIN * min(1.0, 5 * confirmed) ** 2
+        gain = _GAIN * min(1.0, 5 * confirmed) ** 2
         share = min(believed, 0.95)
-        odds = 1 - share + share * np.exp(gain * (self.similarity(pairs) - _SIMILAR))
+        odds = 1 - share + share * np.exp(gain * (self.similarity(pairs) - _NEUTRAL))
         return np.log(odds) * (self._named[0][pairs[:, 0]] & self._named[1][pairs[:, 1]])
 
 

@@ -9,6 +9,8 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Question:
+    size: int
+    left_size: int
     matched: np.ndarray
     exclusive: np.ndarray
     askable: np.ndarray

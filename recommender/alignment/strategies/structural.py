@@ -11,8 +11,8 @@ from recommender.alignment.strategies.choices import Choice, Question, counted, 
 _FOLDS = 3
 
 
-def at_random(question: Question, size: int, reason: str = "Chosen at random.") -> list[Choice]:
-    return highest(question, question.random.random(size), lambda _: reason)
+def at_random(question: Question, reason: str = "Chosen at random.") -> list[Choice]:
+    return highest(question, question.random.random(question.size), lambda _: reason)
 
 
 def most_central(question: Question, name: str, values: np.ndarray) -> list[Choice]:
@@ -51,7 +51,7 @@ def learning(question: Question, centralities: np.ndarray) -> list[Choice]:
 
     if min(len(question.matched), len(question.exclusive)) < _FOLDS:
         reason = f"Chosen at random, until {_FOLDS} matched and {_FOLDS} exclusive nodes are known."
-        return at_random(question, len(centralities), reason)
+        return at_random(question, reason)
     features = quantile_transform(
         centralities, n_quantiles=min(200, len(centralities)), random_state=0
     )
