@@ -40,6 +40,7 @@ COLUMN = {name: index for index, name in enumerate(COLUMNS)}
 
 _SEARCHED_NAMES = 50
 _GLANCED_NAMES = 8
+_GLANCED_NAMESAKES = 40
 _TELLING_NAMES = 6
 _TELLING_LETTERS = 4
 _NEAREST_NAMES = 15
@@ -157,7 +158,7 @@ class CandidateFinder:
         """The exact matches or else the very nearest names. `mentions` maps keys to spellings."""
         pools = self._cached(list(mentions), "glance")
         missing = [key for key in mentions if key not in pools]
-        found = dict(zip(missing, self.kb.named(missing), strict=True))
+        found = dict(zip(missing, self.kb.named(missing, _GLANCED_NAMESAKES), strict=True))
         unnamed = [key for key, named in found.items() if not named]
         similar = self._similar([mentions[key] for key in unnamed], _GLANCED_NAMES, deadline)
         for key, matches in zip(unnamed, similar, strict=True):
@@ -221,8 +222,8 @@ class CandidateFinder:
         return dict(zip(found, map(_one_per_entity, matches, described), strict=True))
 
     def _nearest(self, vector: Vectors, names: NameVectors) -> list[Match]:
-        near = self.kb.named(names.nearest(vector, _NEAREST_NAMES))
-        matches = [match for namesakes in near for match in namesakes[:_INEXACT_NAMESAKES]]
+        near = self.kb.named(names.nearest(vector, _NEAREST_NAMES), _INEXACT_NAMESAKES)
+        matches = [match for namesakes in near for match in namesakes]
         return matches + self.landmarks.meaning_like(vector, names)
 
     def describe(self, keys: Sequence[str], found: Sequence[list[Match]]) -> list[Floats]:

@@ -62,7 +62,7 @@ def coherence(
     `following` holds the question whose mention comes right after each, as in "Paris, Texas".
     """
     likely = [
-        [(entities[row], float(chance[row])) for row in np.flatnonzero(chance > _LIKELY)]
+        [(entities[row], float(chance[row])) for row in np.flatnonzero(chance > _LIKELY).tolist()]
         for entities, chance in zip(candidates, chances, strict=True)
     ]
     support = _Support()

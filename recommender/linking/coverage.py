@@ -1,28 +1,33 @@
 """Which unannotated text an annotator has passed over, and which they have not reached.
 
-INCEpTION sends half-finished documents and does not say which they are. A sentence with an
-annotation has been read. Any other stretch has been read unless it is full of strings that get
-annotated wherever the annotator has been.
+INCEpTION sends half-finished documents and does not say which they are. The evidence lies in
+tell-tale strings: those that get annotated wherever the annotator has been. A stretch of text that
+is full of unannotated ones has not been read. A passage that has them even beside its annotations
+is being done out of order, so nothing in it that looks like a name has been ruled out.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recommender.linking.lookups import Lookups
-from recommender.linking.passages import Passage, Span
-from recommender.linking.scorer import sigmoid
+from recommender.linking.lookups import UNMISTAKABLE, Lookups
+from recommender.linking.passages import TITLE, Passage, Span
+from recommender.linking.scorer import Floats, sigmoid
 
 Mask = NDArray[np.bool_]
 
+# The share of tell-tale strings that are left unannotated.
 _MISSED_WHEN_READ = 0.15
-"""The share of tell-tale strings that are left unannotated in text that has been read."""
+_MISSED_OUT_OF_ORDER = 0.6
+
 _HEAD, _BETWEEN, _TAIL = range(3)
-_PRIOR_READ = np.array([0.7, 0.8, 0.3])
-_PRIOR_GAPS = 3
+_USUALLY_READ = np.array([0.7, 0.8, 0.3])
+_USUALLY_IN_ORDER = np.array([0.6])
+_PRIOR_CASES = 3
+_PRIOR_NAMES = 20
 
 
 @dataclass(frozen=True)
@@ -33,14 +38,12 @@ class _Gap:
     kind: int
 
 
-def _surely_read(passage: Passage) -> Mask:
+def _annotated_sentences(passage: Passage) -> Mask:
     starts = [start for start, _ in passage.annotated_spans]
     read = np.isin(passage.sentence, passage.sentence[starts])
     if starts:
         read[max(stop for _, stop in passage.annotated_spans) + 2 :] = False
-    for start, stop in passage.annotated_spans:
-        read[start:stop] = True
-    return read
+    return read | _covered(passage, passage.annotated_spans)
 
 
 def _gaps(number: int, read: Mask) -> list[_Gap]:
@@ -51,47 +54,87 @@ def _gaps(number: int, read: Mask) -> list[_Gap]:
     ]
 
 
-def _inside_annotations(passage: Passage) -> Mask:
-    inside = np.zeros(len(passage), bool)
-    for start, stop in passage.annotated_spans:
-        inside[start:stop] = True
-    return inside
+def _covered(passage: Passage, spans: Iterable[Span]) -> Mask:
+    covered = np.zeros(len(passage), bool)
+    for start, stop in spans:
+        covered[start:stop] = True
+    return covered
+
+
+def _plain_names(passage: Passage, lookups: Lookups) -> dict[int, str]:
+    """The knowledge base's names that hardly stand here by chance, by their first word."""
+    return {
+        start: found[0].key
+        for (start, stop), found in lookups.named.items()
+        if len(found[0].key) >= UNMISTAKABLE
+        or (passage.case[start] == TITLE and not passage.opens_sentence[start])
+    }
+
+
+def _telltales(
+    passages: Sequence[Passage], lookups: Sequence[Lookups], read: list[Mask], marked: list[Mask]
+) -> list[dict[int, str]]:
+    """Earlier annotations, and plain names for as long as this project annotates most of those."""
+    names = list(map(_plain_names, passages, lookups))
+    fates = [m[at] for some, r, m in zip(names, read, marked, strict=True) for at in some if r[at]]
+    known = names if 2 * sum(fates) + _PRIOR_NAMES > len(fates) else [{} for _ in passages]
+    balances = []
+    for starts, found, is_read, is_marked in zip(known, lookups, read, marked, strict=True):
+        starts |= {span[0]: near.key for span, near in found.learnt.items() if not near.distance}
+        balance: Counter[str] = Counter()
+        for at, key in starts.items():
+            balance[key] += 1 if is_marked[at] else -3 * int(is_read[at])
+        balances.append(balance)
+    total: Counter[str] = Counter()
+    for balance in balances:
+        total.update(balance)
+    return [
+        {at: key for at, key in starts.items() if total[key] >= own[key]}
+        for starts, own in zip(known, balances, strict=True)
+    ]
 
 
 def read_words(passages: Sequence[Passage], lookups: Sequence[Lookups]) -> list[Mask]:
     """For each passage, the words where no annotation means no mention."""
-    masks = [_surely_read(passage) for passage in passages]
-    insides = [_inside_annotations(passage) for passage in passages]
-    known: list[dict[Span, str]] = [
-        {span: found.key for span, found in some.learnt.items() if not found.distance}
-        for some in lookups
-    ]
-    balance: Counter[str] = Counter()
-    for spans, read, inside in zip(known, masks, insides, strict=True):
-        for (start, _), key in spans.items():
-            balance[key] += 1 if inside[start] else -3 * int(read[start])
-    telltales = [{s[0]: key for s, key in spans.items() if balance[key] > 0} for spans in known]
+    read = [_annotated_sentences(passage) for passage in passages]
+    marked = [_covered(passage, passage.annotated_spans) for passage in passages]
+    telltales = _telltales(passages, lookups, read, marked)
+    in_order = _in_order(telltales, read, marked)
 
-    gaps = [gap for number, read in enumerate(masks) for gap in _gaps(number, read)]
-    if not gaps:
-        return masks
+    gaps = [gap for number, mask in enumerate(read) for gap in _gaps(number, mask)]
     rate = sum(len(set(some.values())) for some in telltales) / sum(map(len, passages))
     expected = rate * np.array([gap.stop - gap.start for gap in gaps])
     missed = np.array(
         [len({k for at, k in telltales[g.passage].items() if g.start <= at < g.stop}) for g in gaps]
     )
     evidence = missed * np.log(_MISSED_WHEN_READ) + (1 - _MISSED_WHEN_READ) * expected
-    for gap, read_too in zip(gaps, _judge(evidence, gaps), strict=True):
-        masks[gap.passage][gap.start : gap.stop] = read_too
-    return masks
+    kinds = np.array([gap.kind for gap in gaps], np.intp)
+    for gap, read_too in zip(gaps, _judge(evidence, kinds, _USUALLY_READ), strict=True):
+        read[gap.passage][gap.start : gap.stop] = read_too
+
+    for number in np.flatnonzero(~in_order).tolist():
+        passage, found = passages[number], lookups[number]
+        namelike = _covered(passage, (*found.named, *found.learnt)) | (passage.case >= TITLE)
+        read[number] &= marked[number] | ~namelike
+    return read
 
 
-def _judge(evidence: NDArray[np.float64], gaps: Sequence[_Gap]) -> Mask:
-    """Weighs each gap's own evidence with how often gaps of its kind are read in this project."""
-    kinds = np.array([gap.kind for gap in gaps])
-    usual = _PRIOR_READ
+def _in_order(telltales: list[dict[int, str]], read: list[Mask], marked: list[Mask]) -> Mask:
+    evidence = []
+    for starts, is_read, is_marked in zip(telltales, read, marked, strict=True):
+        taken = len({key for at, key in starts.items() if is_marked[at]})
+        missed = len({key for at, key in starts.items() if is_read[at] and not is_marked[at]})
+        evidence.append(
+            missed * np.log(_MISSED_WHEN_READ / _MISSED_OUT_OF_ORDER)
+            + taken * np.log((1 - _MISSED_WHEN_READ) / (1 - _MISSED_OUT_OF_ORDER))
+        )
+    return _judge(np.array(evidence), np.zeros(len(evidence), np.intp), _USUALLY_IN_ORDER)
+
+
+def _judge(evidence: Floats, kinds: NDArray[np.intp], prior: Floats) -> Mask:
+    """Weighs each case's own log odds with how often cases of its kind hold in this project."""
+    usual, cases = prior, np.bincount(kinds, minlength=len(prior)) + _PRIOR_CASES
     for _ in range(30):
         chance = sigmoid(evidence + np.log(usual / (1 - usual))[kinds])
-        read = np.bincount(kinds, chance, 3) + _PRIOR_GAPS * _PRIOR_READ
-        usual = read / (np.bincount(kinds, minlength=3) + _PRIOR_GAPS)
+        usual = (np.bincount(kinds, chance, len(prior)) + _PRIOR_CASES * prior) / cases
     return chance > 0.5

@@ -28,7 +28,6 @@ from recommender.linking.weights import SPAN_WEIGHTS, TAGGED_SPAN_WEIGHTS
 
 _LIKELY = 0.35
 _REPEAT = 0.75
-_MIDDLING_KB = 3_000
 _KNOWN_ENOUGH = -3.5
 _GUESSED_ENOUGH = -0.5
 _TAGGED_ENOUGH = -2.2
@@ -65,8 +64,7 @@ def propose(
 
     columns = form_columns(spans, lookups, terms)
     columns |= lookup_columns(spans, lookups, learnt.memory, sightings)
-    # A word matches some name by chance the more often, the more names there are.
-    crowding = np.log10((finder.kb.key_count() + 1) / _MIDDLING_KB).clip(-1.5, 2)
+    crowding = finder.profile.crowding
     columns["named_in_small_kb"] = columns["named"] * max(-crowding, 0)
     columns["word_in_large_kb"] = ~columns["several_words"] * max(crowding, 0) * (1 - terms)
     if tags is not None:
@@ -80,7 +78,7 @@ def propose(
     kept = promise > np.where(known, _KNOWN_ENOUGH, _GUESSED_ENOUGH)
     if tags is not None:
         kept |= columns["tag_joint"] > _TAGGED_ENOUGH
-    shortlist = [spans.pairs[row] for row in np.flatnonzero(kept)]
+    shortlist = [spans.pairs[row] for row in np.flatnonzero(kept).tolist()]
     features = features[kept]
     if shortlist:
         questions = questions_for(passage, shortlist)

@@ -14,7 +14,7 @@ from recommender.linking.lessons import Lesson
 from recommender.linking.lookups import Lookups
 from recommender.linking.model import Detector
 from recommender.linking.passages import TITLE, Passage, Span
-from recommender.linking.scorer import Floats, fit_scorer, yes_or_no
+from recommender.linking.scorer import Floats, Scorer, fit_scorer, sigmoid, yes_or_no
 from recommender.linking.span_features import Sightings
 from recommender.linking.tagger import INSIDE, Tagger, fit_tagger, word_features, word_labels
 from recommender.linking.weights import SPAN_WEIGHTS, TAGGED_SPAN_WEIGHTS
@@ -24,6 +24,8 @@ _MENTIONS_FOR_TAGGER = 20
 _MENTIONS_FOR_TREES = 300
 _MENTIONS_TO_STOP_GUESSING = 1_500
 _PULL = 2.0
+_REPEATS = 0.5
+_MENTIONS_TO_TRUST = 30
 _ROUNDS = 200
 _PLAIN_WORDS_KEPT = 15_000
 
@@ -37,7 +39,7 @@ class _Sighted:
 def _sighted(passage: Passage, lookups: Lookups, read: Mask) -> _Sighted:
     annotated = {passage.key(*span) for span in passage.annotated_spans}
     free = read & ~word_labels(passage)[:, INSIDE]
-    seen = {passage.key(*s) for s in (*lookups.named, *lookups.learnt) if free[slice(*s)].any()}
+    seen = {passage.key(*s) for s in (*lookups.named, *lookups.learnt) if free[slice(*s)].all()}
     return _Sighted(annotated, seen - annotated)
 
 
@@ -94,8 +96,8 @@ def _verdicts(passage: Passage, spans: Sequence[Span], read: Mask) -> NDArray[np
 
 def gather_spans(
     lessons: Sequence[Lesson], finder: CandidateFinder
-) -> tuple[Detector, Floats, Floats]:
-    """A detector that lacks only its filter, and that filter's features and truth."""
+) -> tuple[Detector, Floats, Floats, Floats]:
+    """A detector that lacks only its filter, and that filter's features, truth and weights."""
     passages = [lesson.passage for lesson in lessons]
     lookups = [Lookups(one.passage, finder.kb, one.learnt.memory) for one in lessons]
     read = read_words(passages, lookups)
@@ -111,7 +113,7 @@ def gather_spans(
     if mentions >= _MENTIONS_FOR_TAGGER:
         detector.tagger, tags = _cross_tag(passages, lookups, read)
 
-    features, verdicts = [], []
+    features, verdicts, repeats = [], [], []
     for lesson, found, tagged, own, mask in zip(lessons, lookups, tags, sighted, read, strict=True):
         sightings = _others(detector.sightings, own)
         proposed = propose(
@@ -119,17 +121,23 @@ def gather_spans(
         )
         features.append(proposed.features)
         verdicts.append(_verdicts(lesson.passage, proposed.spans, mask))
+        repeats.append(np.exp(proposed.features[:, list(SPAN_WEIGHTS).index("repeats")]))
     truth = np.concatenate(verdicts)
-    return detector, np.concatenate(features)[truth >= 0], truth[truth >= 0].astype(float)
+    said = truth >= 0
+    weights = np.concatenate(repeats)[said] ** -_REPEATS  # a string's repeats teach little
+    return detector, np.concatenate(features)[said], truth[said].astype(float), weights
 
 
 def fit_detector(lessons: Sequence[Lesson], finder: CandidateFinder) -> Detector:
     if not lessons:
         return Detector()
-    detector, features, truth = gather_spans(lessons, finder)
+    detector, features, truth, weights = gather_spans(lessons, finder)
     if len(truth):
         rounds = _ROUNDS if truth.sum() >= _MENTIONS_FOR_TREES else 0
         fixed = TAGGED_SPAN_WEIGHTS if detector.tagger else SPAN_WEIGHTS
-        loss = yes_or_no(truth, np.ones(len(truth)))
+        # At first, a likely span without an annotation has more probably been overlooked.
+        doubt = 1 / (1 + (truth.sum() / _MENTIONS_TO_TRUST) ** 2)
+        likely = (2 * sigmoid(Scorer(list(fixed.values()))(features))).clip(max=1)
+        loss = yes_or_no(truth, weights * (1 - doubt * likely * (1 - truth)))
         detector.filter = fit_scorer(features, loss, fixed, _PULL, rounds)
     return detector

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 _BATCH = 64
-_MAX_TOKENS = 64
+_LONGEST_TEXT = 300
 _CACHED_TEXTS = 30_000
 
 Vectors = NDArray[np.float32]
@@ -26,10 +26,9 @@ class Encoder:
             self._model = SentenceTransformer(model, local_files_only=True)
         except OSError:  # not downloaded yet; asking the hub first would stall an offline server
             self._model = SentenceTransformer(model)
-        if getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"):
+        if torch.cpu.get_capabilities().get("avx512_bf16"):
             self._model.to(torch.bfloat16)  # three times as fast, at a cosine above 0.99
         self._model.eval()
-        self._model.max_seq_length = min(self._model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
         self._lock = threading.Lock()
         self._cache: LRUCache[str, NDArray[np.float16]] = LRUCache(_CACHED_TEXTS)
         self.dimensions: int = self._model.encode("a").shape[0]
@@ -44,7 +43,7 @@ class Encoder:
         for first in range(0, len(texts), _BATCH):
             rows = by_length[first : first + _BATCH]
             with self._lock, torch.inference_mode():
-                batch = self._model.preprocess([texts[row] for row in rows])
+                batch = self._model.preprocess([texts[row][:_LONGEST_TEXT] for row in rows])
                 batch = {
                     name: part.to(self._model.device) if torch.is_tensor(part) else part
                     for name, part in batch.items()
@@ -60,7 +59,7 @@ class Encoder:
         with self._lock:
             known = {text: self._cache.get(text) for text in texts}
         missing = [text for text, vector in known.items() if vector is None]
-        fresh = dict(zip(missing, map(np.float16, self.encode(missing)), strict=True))
+        fresh = dict(zip(missing, self.encode(missing).astype(np.float16), strict=True))
         with self._lock:
             self._cache.update(fresh)
         known.update(fresh)

@@ -49,6 +49,10 @@ class Neighbour(NamedTuple):
 Neighbours = dict[str, Neighbour]
 
 
+def _spelling(keys: list[str], known: list[str]) -> Floats:
+    return cdist(keys, known, scorer=Indel.normalized_similarity, score_cutoff=_NEAR)
+
+
 class Experience:
     def __init__(self, memory: Memory, kb: KnowledgeBase, rarity: similarity.Rarity) -> None:
         self.memory = memory
@@ -90,10 +94,9 @@ class Experience:
         if not known or not questions:
             return found
         keys = [question.key for question in questions]
-        options = {"scorer": Indel.normalized_similarity, "score_cutoff": _NEAR}
         near = np.maximum(
-            cdist(keys, known, **options),
-            cdist(list(map(sorted_words, keys)), self.memory.sorted_keys, **options),
+            _spelling(keys, known),
+            _spelling(list(map(sorted_words, keys)), self.memory.sorted_keys),
         )
         pairs = []
         for number, (key, row) in enumerate(zip(keys, near, strict=True)):

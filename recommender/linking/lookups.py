@@ -14,7 +14,8 @@ from recommender.linking.passages import LOWER, Passage, Span
 _LEADING = regex.compile(r"\p{P}+")
 _TRAILING = regex.compile(r"(?r)\p{P}+")
 _SHORTEST_STEM = 4
-_UNMISTAKABLE = 11
+_NAMESAKES = 5
+UNMISTAKABLE = 11
 
 
 def _with_punctuation(passage: Passage, span: Span, name: str) -> Span:
@@ -47,7 +48,7 @@ class Lookups:
         spans = [passage.span_of_words(*run) for run in kb.scan(passage.words)]
         keys = [passage.key(*span) for span in spans]
         distinct = list(set(keys))
-        matches = dict(zip(distinct, kb.named(distinct), strict=True))
+        matches = dict(zip(distinct, kb.named(distinct, _NAMESAKES), strict=True))
         for span, key in zip(spans, keys, strict=True):
             if found := matches[key]:
                 self.named[_with_punctuation(passage, span, found[0].name)] = found
@@ -64,7 +65,7 @@ class Lookups:
         """Near 1 if this text writes the knowledge base's names in lower case."""
 
         long_keys = {long: name_key(long) for long in passage.abbreviations.values()}
-        named = kb.named(list(long_keys.values()))
+        named = kb.named(list(long_keys.values()), 1)
         self.long_forms = {
             long: bool(matches) + 2 * bool(memory.links(key))
             for (long, key), matches in zip(long_keys.items(), named, strict=True)
@@ -77,7 +78,7 @@ def _lower_case_share(passage: Passage, named: dict[Span, list[Match]]) -> float
     lower = {
         found[0].key: passage.case[stop - 1] == LOWER
         for (_, stop), found in named.items()
-        if len(found[0].key) >= _UNMISTAKABLE and passage.is_word[stop - 1]
+        if len(found[0].key) >= UNMISTAKABLE and passage.is_word[stop - 1]
     }
     return float(np.interp(sum(lower.values()) / (len(lower) + 1), [0.25, 0.5], [0, 1]))
 

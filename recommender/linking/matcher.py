@@ -45,8 +45,8 @@ def tags_for(key: str, memory: Memory, limit: int, drawn: bool) -> list[Candidat
     nearest = [key]
     if not any(memory.links(key)):
         edits = distance_for_length(len(key) + 2)
-        near = extract(key, memory.keys, scorer=Levenshtein.distance, score_cutoff=edits + 1)
-        near = [(other, distance) for other, distance, _ in near if any(memory.links(other))]
+        found = extract(key, memory.keys, scorer=Levenshtein.distance, score_cutoff=edits + 1)
+        near = [(other, distance) for other, distance, _ in found if any(memory.links(other))]
         nearest = [other for other, distance in near if distance == near[0][1]]
     counts: Counter[str] = Counter()
     reasons = {}

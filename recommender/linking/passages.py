@@ -93,7 +93,7 @@ class Passage:
     def span_at(self, begin: int, end: int) -> Span:
         """The words that the characters touch. Empty if they touch none."""
         start = int(self.ends.searchsorted(begin, "right"))
-        return start, max(start, int(self.begins.searchsorted(end)))
+        return start, max(start, int(self.begins.searchsorted(end))) if begin < end else start
 
     def span_of_words(self, start: int, stop: int) -> Span:
         return self.positions[start], self.positions[stop - 1] + 1

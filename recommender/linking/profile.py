@@ -11,6 +11,7 @@ from kb.entity import Entity
 from kb.search import KnowledgeBase
 from recommender.linking.scorer import Floats
 
+_MIDDLING = 3_000
 _SAMPLE = 1_000
 _SAMPLED_FROM = 300_000
 _QUALIFIER = regex.compile(r"\s*[(,].*", regex.DOTALL)
@@ -28,20 +29,23 @@ class Profile:
     """Near 1 if the names are common nouns, such as diseases; near 0 if they are proper names."""
     usual_size: float
     usual_names: float
+    crowding: float
+    """Above 0 in a large knowledge base, where a word often matches some name by chance."""
 
     @classmethod
     def of(cls, kb: KnowledgeBase) -> "Profile":
         step = 1 + min(kb.key_count(), _SAMPLED_FROM) // _SAMPLE
-        found = kb.named(list(islice(kb.keys(), 0, _SAMPLED_FROM, step)))
+        found = kb.named(list(islice(kb.keys(), 0, _SAMPLED_FROM, step)), 1)
         matches = [matches[0] for matches in found if matches]
         if not matches:
-            return cls(0.0, 0.0, 0.0)
+            return cls(0.0, 0.0, 0.0, 0.0)
         lower = np.mean([bool(_LOWER_CASE_WORD.search(unqualified(m.name))) for m in matches])
         entities = {match.entity.iri: match.entity for match in matches}.values()
         return cls(
             float(np.interp(lower, [0.03, 0.07], [0, 1])),
             float(np.median([np.log1p(e.size) for e in entities if e.size > 0] or [0])),
             float(np.median([np.log(len(e.labels) + len(e.aliases)) for e in entities])),
+            float(np.log10(kb.key_count() / _MIDDLING).clip(-1.5, 2)),
         )
 
     def prominence(self, entities: Sequence[Entity]) -> Floats:

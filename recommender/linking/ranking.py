@@ -98,7 +98,7 @@ def tabulate(
     columns["landmark_inexact"] = columns["landmark"] * (columns["meaning"] > 0)
     features[table.is_candidate] = stack(columns, LINK_WEIGHTS, len(pairs))
     _add_standing(table)
-    _add_none_of_these(table, learnt)
+    _add_none_of_these(table, learnt, finder.profile.crowding)
     _add_coherence(table, passage, entities, finder, certainty)
     if certainty is None:
         _add_context(table, passage, entities, finder)
@@ -185,11 +185,12 @@ def _add_standing(table: Table) -> None:
     table.features[:, [INDEX[f"{name}_behind"] for name in _RELATIVE]] = behind
 
 
-def _add_none_of_these(table: Table, learnt: Experience) -> None:
+def _add_none_of_these(table: Table, learnt: Experience, crowding: float) -> None:
     best = dict(zip(INDEX, np.maximum.reduceat(table.features, table.starts).T, strict=True))
     links = [learnt.memory.links(question.written_key) for question in table.questions]
     columns = {
         "none": 1,
+        "none_in_small_kb": max(-crowding, 0) * best["mention_covered"] ** 2,
         "none_exact": best["exact"],
         "none_spelling": best["spelling"],
         "none_covered": best["both_covered"],
@@ -225,4 +226,4 @@ def _add_coherence(
         fit = coherence.coherence(entities, chances, following, ancestry, finder.kb.key_count())
         # A disease's siblings in an ontology say less about it than a town's neighbours do.
         fit[:, 1:] *= 1 - 0.6 * finder.profile.terms
-        table.features[np.ix_(table.is_candidate, _COHERENCE)] = fit
+        table.features[np.ix_(np.flatnonzero(table.is_candidate), _COHERENCE)] = fit

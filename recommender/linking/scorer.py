@@ -84,7 +84,8 @@ class Scorer(Struct, dict=True, tag=True):
         """What each feature adds to each row's score."""
         parts = features * self.weights
         if self.trees:
-            parts += self._booster.predict(features, pred_contrib=True, num_threads=1)[:, :-1]
+            shares = self._booster.predict(features, pred_contrib=True, num_threads=1)
+            parts += np.asarray(shares)[:, :-1]
         return parts
 
 
@@ -118,7 +119,7 @@ def _boost(features: Floats, loss: Loss, base: Floats, rounds: int) -> str:
     settings = {
         "objective": lambda scores, _: loss(base + scores)[1:],
         "learning_rate": 0.06,
-        "num_leaves": 10,
+        "num_leaves": 14,
         "min_sum_hessian_in_leaf": 2.0,
         "lambda_l2": 10.0,
         "feature_fraction": 0.5,

@@ -93,6 +93,7 @@ def form_columns(spans: Spans, lookups: Lookups, terms: float) -> Columns:
     held, _, closes = np.log1p(lookups.word_counts.T)
     lower_edge = (case[start] == LOWER) | (case[last] == LOWER)
     capitalised = spans.total(capital) > 0
+    closing = spans.after(passage.sentence + 1) != passage.sentence[last] + 1
     odd = np.array([form in ',;:()[]!?"“”' for form in passage.forms])
     return {
         "bias": 1,
@@ -119,7 +120,8 @@ def form_columns(spans: Spans, lookups: Lookups, terms: float) -> Columns:
         "closes_names": closes[last] / 3,
         "punctuated": spans.total(odd) > 0,
         "crosses_sentences": passage.sentence[start] != passage.sentence[last],
-        "dotted": ~passage.is_word[last],
+        "dotted": ~passage.is_word[last] & ~closing,
+        "takes_full_stop": ~passage.is_word[last] & closing & (spans.total(~passage.is_word) == 1),
         "hyphenated": spans.before(_hyphens(passage)) | spans.after(_hyphens(passage)),
     }
 
@@ -154,7 +156,7 @@ def lookup_columns(spans: Spans, lookups: Lookups, memory: Memory, sightings: Si
         "within_annotated": spans.within([s for s, f in lookups.learnt.items() if not f.distance]),
         "passed_over": np.log1p(passed / (1 + annotated)),
         "passed_share": passed / (passed + annotated + 1),
-        "rejected": np.log1p(rejected / (1 + uses)),
+        "rejected": np.log1p(rejected) * (uses == 0),
         "abbreviation": defined,
         "long_form_named": known & 1,
         "long_form_annotated": known >> 1,
@@ -213,16 +215,14 @@ def link_columns(
     )
     spelling, inexact = (best["spelling"] - 0.6).clip(0) / 0.4, 1 - best["exact"]
     single = np.array([" " not in question.key for question in table.questions])[question_of]
+    covered = terms * best["both_covered"] + (1 - terms) * best["mention_covered"]
     crowded_names = max(crowding, 0) * (1 - terms)
     return {f"link_{name}": best[name] for name in _OF_BEST_CANDIDATE} | {
         "link_spelling": spelling,
         "link_inexact_term": terms * inexact * best["both_covered"],
         "link_inexact_name": (1 - terms) * inexact * spelling,
         "link_inexact_in_large_kb": crowded_names * inexact * (1 - best["shortens"]),
-        "link_covered_in_small_kb": max(-crowding, 0)
-        * (1 - terms)
-        * inexact
-        * best["mention_covered"] ** 2,
+        "link_covered_in_small_kb": max(-crowding, 0) * inexact * covered**2,
         "link_prominent_word": crowded_names
         * single
         * np.maximum(best["size"], best["references"]),

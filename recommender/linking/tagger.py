@@ -45,7 +45,17 @@ _TEMPLATES: list[list[tuple[str, int]]] = [
     [("held", 0), ("learnt", 1)],
     [("held", 0), ("shape", 0)],
 ]
-_FORM_ATTRIBUTES = "form word shape stem prefix3 suffix2 suffix3 suffix4 suffix5".split()
+_FORM_ATTRIBUTES = [
+    "form",
+    "word",
+    "shape",
+    "stem",
+    "prefix3",
+    "suffix2",
+    "suffix3",
+    "suffix4",
+    "suffix5",
+]
 _REACH = 3
 
 
@@ -149,7 +159,7 @@ class Tagger(Struct, dict=True):
 
     def __call__(self, features: NDArray[np.int32]) -> Floats:
         """Shape (words, 3): log odds of BEGIN, INSIDE and END."""
-        return self._weights.take(features.T, axis=0).sum(axis=0) + np.float32(self.bias)
+        return self._weights.take(features.T, axis=0).sum(axis=0) + np.array(self.bias, np.float32)
 
 
 def fit_tagger(features: NDArray[np.int32], labels: NDArray[np.bool_], weights: Floats) -> Tagger:

@@ -56,7 +56,7 @@ class VectorStore:
             os.fsync(file.fileno())
 
 
-def _signs(vectors: NDArray[np.generic], centre: Vectors) -> NDArray[np.uint64]:
+def _signs(vectors: NDArray[np.int8] | Vectors, centre: Vectors) -> NDArray[np.uint64]:
     bits = np.packbits(vectors > centre, axis=1)
     return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)
 

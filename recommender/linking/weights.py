@@ -58,6 +58,7 @@ LINK_WEIGHTS = {
     "parent_follows": 2.1,
     # "None of these"
     "none": 8.1,
+    "none_in_small_kb": -1.5,
     "none_exact": -0.3,
     "none_spelling": -0.3,
     "none_covered": 2.3,
@@ -95,6 +96,7 @@ _SPAN_WEIGHTS = {
     "punctuated": (-2.6, -2.2),
     "crosses_sentences": (-1.9, -1.8),
     "dotted": (0.5, 0.5),
+    "takes_full_stop": (-2.0, -2.0),
     "hyphenated": (0.3, 0.1),
     # Names, earlier annotations and abbreviations
     "named": (0.9, 0.4),
@@ -109,7 +111,7 @@ _SPAN_WEIGHTS = {
     "within_annotated": (-3.2, -2.8),
     "passed_over": (-2.3, -0.7),
     "passed_share": (-1.9, -1.4),
-    "rejected": (-4.0, -4.0),
+    "rejected": (-7.0, -7.0),
     "abbreviation": (2.3, 1.6),
     "long_form_named": (1.7, 1.5),
     "long_form_annotated": (2.1, 1.1),
@@ -126,7 +128,7 @@ _SPAN_WEIGHTS = {
     "link_inexact_term": (-0.3, 0.0),
     "link_inexact_name": (1.4, 1.3),
     "link_inexact_in_large_kb": (-0.9, -0.5),
-    "link_covered_in_small_kb": (1.5, 1.5),
+    "link_covered_in_small_kb": (2.0, 2.0),
     "link_prominent_word": (0.4, 0.4),
     "link_size": (0.3, 0.3),
     "link_names": (0.1, 0.0),

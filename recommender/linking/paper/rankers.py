@@ -1,6 +1,6 @@
 """RankSVM, RankNet and LambdaRank, each learnt from one chosen row per group of candidates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -68,4 +68,8 @@ def fit_lambdarank(preferences: Sequence[Preference]) -> Scorer:
     return Scorer([0.0] * features.shape[1], lightgbm.train(settings, data, 100).model_to_string())
 
 
-FITS = {"ranksvm": fit_ranksvm, "ranknet": fit_ranknet, "lightgbm": fit_lambdarank}
+FITS: dict[str, Callable[[Sequence[Preference]], Scorer | RankNet]] = {
+    "ranksvm": fit_ranksvm,
+    "ranknet": fit_ranknet,
+    "lightgbm": fit_lambdarank,
+}

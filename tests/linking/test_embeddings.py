@@ -1,0 +1,81 @@
+import pytest
+
+from recommender.linking.embeddings import Embeddings
+from recommender.linking.linker import Linker
+from tests.linking.support import best, mentions
+
+SYNONYMS = [
+    ("tumour", "neoplasm"),
+    ("kidney", "renal"),
+    ("heart", "cardiac"),
+    ("failure", "arrest"),
+]
+
+
+@pytest.fixture(scope="module")
+def model_folder(tmp_path_factory):
+    """A real sentence-transformers model, in which synonyms share a vector."""
+    import numpy as np
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    words = ["[UNK]", *(word for pair in SYNONYMS for word in pair)]
+    tokenizer = Tokenizer(models.WordLevel({w: n for n, w in enumerate(words)}, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    vectors = np.random.default_rng(0).normal(size=(len(SYNONYMS) + 1, 128)).repeat(2, axis=0)[1:]
+    folder = tmp_path_factory.mktemp("model")
+    SentenceTransformer(modules=[StaticEmbedding(tokenizer, vectors.astype("f4"))]).save(
+        str(folder)
+    )
+    return str(folder)
+
+
+NAMES = ("renal neoplasm", "cardiac neoplasm", "renal arrest", "cardiac arrest")
+
+
+def test_a_synonym_is_found_by_meaning_once_the_names_are_encoded(make_kb, model_folder, tmp_path):
+    kb, embeddings = make_kb(*NAMES), Embeddings(model_folder, tmp_path)
+    linker = Linker(kb, embeddings=embeddings)
+    assert "renal neoplasm" not in best(linker, "a [kidney tumour]").values()
+    embeddings.encode_knowledge_base(kb)
+    [mention] = mentions(linker, "a [kidney tumour]")
+    assert mention.candidates[0].explanation == "close in meaning to the label 'renal neoplasm'"
+    assert embeddings.status(kb)["state"] == "ready"
+
+
+def test_encoding_resumes_and_a_changed_knowledge_base_costs_only_its_new_names(
+    make_kb, model_folder, tmp_path
+):
+    names, steps = [f"renal {number}" for number in range(2_500)], []
+    kb = make_kb(*names)
+
+    def note(done, total):
+        steps.append(done)
+
+    first = Embeddings(model_folder, tmp_path)
+    first.encode_knowledge_base(kb, note, should_stop=lambda: bool(steps))
+    assert (first.status(kb)["state"], first.status(kb)["encoded"]) == ("encoding", 1_024)
+    Embeddings(model_folder, tmp_path).encode_knowledge_base(kb, note)
+    Embeddings(model_folder, tmp_path).encode_knowledge_base(make_kb(*names, "heart"), note)
+    assert steps == [1_024, 2_048, 2_500, 2_501]
+
+
+def test_damaged_vectors_are_rebuilt(make_kb, model_folder, tmp_path):
+    kb, embeddings = make_kb(*NAMES), Embeddings(model_folder, tmp_path)
+    embeddings.encode_knowledge_base(kb)
+    next(tmp_path.glob("*/vectors")).write_bytes(b"half a record")
+    linker = Linker(kb, embeddings=embeddings)
+    assert best(linker, "a renal neoplasm") == {"renal neoplasm": "renal neoplasm"}
+    embeddings.encode_knowledge_base(kb)
+    assert best(linker, "a [kidney tumour]") == {"kidney tumour": "renal neoplasm"}
+
+
+def test_without_the_model_linking_works_and_the_status_says_why(make_kb, tmp_path):
+    kb, embeddings = make_kb(*NAMES), Embeddings(str(tmp_path / "no" / "model"), tmp_path)
+    embeddings.encode_knowledge_base(kb)
+    assert (
+        best(Linker(kb, embeddings=embeddings), "[renal neoplasms]")["renal neoplasms"] == NAMES[0]
+    )
+    assert embeddings.status(kb)["state"] == "missing"
+    assert "no/model" in embeddings.status(kb)["error"]
