@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ class Task:
     def prepare(self) -> None:
         """Does the work that needs no labels, and loads the compiled code."""
         if self.aligner == "gcn":
-            _ = self._gcn
+            import_module("recommender.alignment.gcn.aligner")
         else:
             from recommender.alignment.propagation.aligner import load_kernels
 
@@ -104,9 +105,9 @@ class Task:
             return []
         ranked = []
         for node, score, reason in self._choose(strategy, question, labels, progress):
-            side = int(node >= offset)
-            name = self.graphs[side].nodes[node - side * offset]
-            ranked.append(Ranked(SIDES[side], name, score, reason))
+            right = node >= offset
+            name = self.graphs[right].nodes[node - right * offset]
+            ranked.append(Ranked(SIDES[right], name, score, reason))
         return ranked
 
     def _choose(

@@ -38,11 +38,12 @@ class Viewer:
         own = self._edges(side, node)
         # Rows of `_links` that start at one of the node's neighbours.
         known = np.flatnonzero(np.isin(self._links[:, side], own[:, 0]))
-        candidates, shared_with_any = [], {}
+        candidates = []
+        shared_with_any: set[int] = set()
         for other in others:
             edges = self._edges(1 - side, other)
             shared = known[np.isin(self._links[known, 1 - side], edges[:, 0])]
-            shared_with_any |= dict.fromkeys(shared.tolist())
+            shared_with_any.update(shared.tolist())
             candidates.append(
                 self._summary(1 - side, other)
                 | {"score": scores.get(other), "shared": len(shared)}

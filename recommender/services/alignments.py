@@ -29,7 +29,7 @@ _T = TypeVar("_T")
 
 
 class Recent:
-    """The few things last used, by a random version. Idle ones go, as they are large."""
+    """The few things last used, by a random version. They are large, so few are kept."""
 
     def __init__(self, size: int) -> None:
         self._items: TTLCache[str, Any] = TTLCache(size, ttl=3600)

@@ -153,6 +153,16 @@ def test_a_ragged_table_is_refused(saved):
         read_graph(saved("a,knows,b\nLovelace, Ada,knows,b\nc,knows,d"))
 
 
+def test_half_a_header_is_refused(saved):
+    with pytest.raises(InvalidInput, match="must name the columns head and tail"):
+        read_graph(saved("relation,tail\nknows,b"))
+
+
+def test_one_id_typed_in_two_ways_is_one_node(saved):
+    graph = read_graph(saved("Andr\xe9 Gide,knows,b\nAndre\u0301\xa0Gide,knows,c"))
+    assert {head for head, _, _ in graph.triples} == {"André Gide"}
+
+
 def test_readable_ids_serve_as_names_and_codes_do_not(saved):
     rdf = "<http://x/Ada_Lovelace> <http://x/knows> <http://x/Andr%C3%A9> ."
     assert sorted(read_graph(saved(rdf, "g.nt")).names.values()) == ["Ada Lovelace", "André"]

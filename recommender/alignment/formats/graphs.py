@@ -14,7 +14,7 @@ from kb.graph import Graph as Stated
 from kb.settings import KnowledgeBaseSettings
 from kb.sources.files import read_statements
 from kb.vocabulary import expand
-from recommender.alignment.formats.tables import read_bytes, read_table, reading, suffix
+from recommender.alignment.formats.tables import as_typed, read_bytes, read_table, reading, suffix
 from recommender.alignment.graphs import SIDES, Graph, Graphs, check_size
 from recommender.alignment.labels import Label, Labels
 from recommender.errors import InvalidInput
@@ -32,9 +32,9 @@ _NAMING = frozenset(
 )
 _TABLES = (".tsv", ".csv", ".tab", ".txt", "")
 _TRIPLE_HEADINGS = {
-    "head": "head subject source from",
-    "relation": "relation predicate property",
-    "tail": "tail object target to",
+    "head": "head subject subj source from entity1 node1",
+    "relation": "relation rel relationship predicate pred property",
+    "tail": "tail object obj target to entity2 node2",
 }
 _NAME_HEADINGS = {"node": "node id iri uri entity", "name": "name label"}
 
@@ -54,7 +54,7 @@ def read_graph(path: Path, names: Path | None = None) -> Stated:
     stated = _read_triples(path) if suffix(path) in _TABLES else _read_rdf(path)
     if names:
         with reading(names):
-            text = read_bytes(names).decode("utf-8-sig")
+            text = as_typed(read_bytes(names).decode("utf-8-sig"))
             rows = read_table(text, _NAME_HEADINGS, ("node", "name"), [("node", "name")])
             stated.names.update((row["node"], row["name"]) for _, row in rows if row["node"])
     if not stated.names:
@@ -95,10 +95,11 @@ def stated_matches(stated: Sequence[Stated], graphs: Graphs) -> Labels:
 
 
 def _read_triples(path: Path) -> Stated:
-    triples, names = [], {}
+    triples = []
+    names: dict[str, str] = {}
     layouts = ("head", "relation", "tail"), ("head", "tail")
     with reading(path):
-        text = read_bytes(path).decode("utf-8-sig")
+        text = as_typed(read_bytes(path).decode("utf-8-sig"))
         for line, row in read_table(text, _TRIPLE_HEADINGS, ("head", "tail"), layouts):
             head, relation, tail = row["head"], row.get("relation", ""), row["tail"]
             if not head or not tail:
@@ -111,7 +112,7 @@ def _read_triples(path: Path) -> Stated:
 
 
 def _read_rdf(path: Path) -> Stated:
-    """As a knowledge base, whose entities are what has a name; if none has, as it stands."""
+    """As a knowledge base, whose entities are what has a name; if few have, as it stands."""
     with tempfile.TemporaryDirectory() as folder:
         catalog = Catalog({path.name: KnowledgeBaseSettings(source=str(path))}, Path(folder))
         try:
@@ -124,7 +125,8 @@ def _read_rdf(path: Path) -> Stated:
         links = [statement[:3] for statement in read_statements(path) if statement[3] is None]
     except KnowledgeBaseError as error:
         raise InvalidInput(str(error).replace(str(path), path.name)) from None
-    return stated if stated.names else from_triples(links, {})
+    mostly_named = 2 * len(stated.names) >= len({head for head, _, _ in links})
+    return stated if stated.names and mostly_named else from_triples(links, stated.names)
 
 
 def _readable_ids(nodes: set[str]) -> dict[str, str]:

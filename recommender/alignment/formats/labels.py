@@ -17,7 +17,13 @@ from kb.sources.rdfxml import copy_checked
 from kb.vocabulary import expand
 from recommender.alignment.formats import iris
 from recommender.alignment.formats.graphs import IDENTITIES
-from recommender.alignment.formats.tables import from_text, read_bytes, read_table, reading
+from recommender.alignment.formats.tables import (
+    as_typed,
+    from_text,
+    read_bytes,
+    read_table,
+    reading,
+)
 from recommender.alignment.graphs import SIDES, Graphs
 from recommender.alignment.labels import Label, Labels
 
@@ -64,12 +70,13 @@ class _Row(NamedTuple):
 def read_labels(path: Path, graphs: Graphs, accept_inferred: bool = False) -> Imported:
     """A link that a program inferred is not a decision, so it is skipped unless accepted."""
     labels, skipped = [], Counter[str]()
+    prefixes: dict[str, str] = {}
     with reading(path):
         data = read_bytes(path).removeprefix(codecs.BOM_UTF8)
         if _XML.match(data):
-            rows, prefixes = _xml_rows(data), {}
+            rows = _xml_rows(data)
         elif _TURTLE.match(data):
-            rows, prefixes = _rdf_rows(data, RdfFormat.TURTLE), {}
+            rows = _rdf_rows(data, RdfFormat.TURTLE)
         else:
             prefixes = _curie_map(text := data.decode())
             rows = _table_rows(text, prefixes)
@@ -90,7 +97,7 @@ def _label(row: _Row, graphs: Graphs, prefixes: dict[str, str]) -> Label:
         full = _expanded(written.removeprefix("<").removesuffix(">"), prefixes)
         if not written or full == iris.NO_PARTNER:
             return ""
-        forms = written, full, iris.from_iri(full, SIDES[side])
+        forms = written, full, iris.from_iri(full, SIDES[side]), as_typed(written)
         return next((form for form in forms if form in graphs[side].positions), None)
 
     for one, another in (row.left, row.right), (row.right, row.left):

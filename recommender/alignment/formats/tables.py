@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -47,6 +48,11 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
+def as_typed(text: str) -> str:
+    """Ids that look the same are the same, whichever way an accent or a space was typed."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
 def as_text(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
@@ -82,6 +88,9 @@ def read_table(
         ((sign, width) for sign in _SEPARATORS for width in layouts),
         key=lambda guess: sum(len(cells) == guess[1] for _, cells in tops[guess[0]]),
     )
+    for _, first in tops[separator][:1]:
+        if all(columns(first)):
+            raise ValueError(f"its header must name the columns {' and '.join(required)}")
     return _by_column(_rows(text, separator), layouts[width], padded=False)
 
 

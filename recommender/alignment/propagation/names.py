@@ -69,7 +69,8 @@ def _count_terms(names: list[str]) -> csr_array:
     lengths = np.fromiter(map(len, keys), np.intp)
     codes = np.frombuffer("".join(keys).encode("utf-32-le"), np.uint32).astype(np.uint64)
     owners = np.repeat(np.arange(len(keys), dtype=np.int32), lengths)
-    rows, terms, grams = [], [], codes
+    rows, terms = [], []
+    grams: np.ndarray = codes
     for extra in (1, 2):
         grams = grams[:-1] << 21 | codes[extra:]
         inside = owners[:-extra] == owners[extra:]
