@@ -71,7 +71,7 @@ class RemoteKeeper(Keeper):
         started = time.time()
         layouts, slow = self._contact()
         if whole and not forced and started < state.next_sync_at and self._look(state):
-            self.shelf.update(error=slow, next_look_at=self._next_look(started))
+            self.shelf.update(error=slow, next_look_at=self._next_look(started, state))
             return
         remote = Remote(self.settings, layouts, self._report)
         remote.survey()
@@ -85,9 +85,11 @@ class RemoteKeeper(Keeper):
             next_look_at=now + chosen if chosen else started + self._least_look_pause(),
         )
 
-    def _next_look(self, last_started: float) -> float:
+    def _next_look(self, last_started: float, before: State) -> float:
+        """Only a look that found nothing earns a long pause: after one new entity come more."""
         now = time.time()
-        return now + max(self._least_look_pause(), LOOK_PAUSE_FACTOR * (now - last_started))
+        factor = LOOK_PAUSE_FACTOR if self.shelf.read().added == before.added else 1
+        return now + max(self._least_look_pause(), factor * (now - last_started))
 
     def _least_look_pause(self) -> float:
         return LIVE_SYNC_SECONDS if self.settings.live == "wikidata" else LOOK_SECONDS
@@ -165,8 +167,8 @@ class SyncedKeeper(RemoteKeeper):
             progress(f"read {done:,} of {len(subjects):,} entities")
             # New entities must not wait for the end of a long sync.
             if state.index and (started := time.time()) > next_look:
-                self._look(self.shelf.read())
-                next_look = self._next_look(started)
+                self._look(before := self.shelf.read())
+                next_look = self._next_look(started, before)
         changes: dict[str, object] = {"stamp": stamp, "digest": digest.hexdigest()}
         if not state.index or digest.hexdigest() != state.digest:
             passed_over = msgspec.json.encode(list(set(subjects) - collector.members()))
