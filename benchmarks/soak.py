@@ -5,7 +5,7 @@
 Each annotator links invented names to IRIs that only they use. Before every edit they check that
 their last acknowledged annotation is still known, and that no reply holds another's IRI. One more
 client labels an alignment. Nothing is killed in the second half, where memory is measured.
-It prints JSON, and exits with 1 if anything was lost or leaked, or memory kept growing.
+Needs Linux. It prints JSON, and exits with 1 if anything was lost or leaked, or memory grew.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import http.client
 import json
 import os
 import random
+import re
 import signal
 import socket
 import subprocess
@@ -87,11 +88,14 @@ class Server:
             os.killpg(self.master.pid, signal.SIGKILL)
         self.master.wait()
 
-    def megabytes(self) -> dict[int, float]:
-        """Resident memory by process."""
-        command = ["ps", "-o", "pid=,rss=", "-s", str(self.master.pid)]
-        rows = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
-        return {int(pid): int(size) / 1024 for pid, size in map(str.split, rows) if int(size)}
+    def processes(self) -> list[int]:
+        command = ["ps", "-o", "pid=", "-s", str(self.master.pid)]
+        return sorted(map(int, subprocess.run(command, capture_output=True).stdout.split()))
+
+    def megabytes(self) -> float:
+        """Proportional set size, which counts shared pages once."""
+        maps = "".join(Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in self.processes())
+        return sum(map(int, re.findall(r"\nPss: +(\d+)", maps))) / 1024
 
     def call(self, method: str, path: str, body: bytes | None = None) -> bytes | None:
         """None if the server went away. Any refusal is a failure of the soak."""
@@ -182,9 +186,9 @@ def label(server: Server, stop: threading.Event, pause: float) -> int:
 
 def kill_at_random(server: Server, until: float) -> Counter[str]:
     rng, kills = random.Random(0), Counter[str]()
-    while time.monotonic() + (pause := rng.uniform(5, 25)) < until:
+    while time.monotonic() + (pause := rng.uniform(3, 15)) < until:
         time.sleep(pause)
-        victim = rng.choice(sorted(server.megabytes()))
+        victim = rng.choice(server.processes())
         with suppress(ProcessLookupError):
             os.kill(victim, signal.SIGKILL)
         kills["master" if victim == server.master.pid else "child"] += 1
@@ -209,7 +213,7 @@ def soak(server: Server, known: list[tuple[str, str]], options: argparse.Namespa
             for editor in editors:
                 editor.seconds.clear()
             while time.monotonic() < started + seconds:
-                memory.append(sum(server.megabytes().values()))
+                memory.append(server.megabytes())
                 time.sleep(1)
         finally:
             stop.set()

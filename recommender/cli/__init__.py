@@ -1,7 +1,6 @@
 """The linkwright command."""
 
 import importlib
-from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -30,7 +29,7 @@ class _Commands(click.Group):
         return _COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS or not find_spec(f"{__name__}.{cmd_name}"):
+        if cmd_name not in _COMMANDS:
             return None
         return importlib.import_module(f"{__name__}.{cmd_name}").command
 
