@@ -1,42 +1,32 @@
-"""Finds each mention's candidates in the knowledge base, with what is the same for every user."""
+"""Finds each mention's candidates in the knowledge base, by spelling and by meaning."""
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import pairwise
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 from cachetools import LRUCache
-from rapidfuzz import fuzz, process
 
-from kb.entity import Entity, Match
-from kb.names import name_key
+from kb.entity import Match
 from kb.search import KnowledgeBase
-from recommender.linking import similarity
+from recommender.linking.arrays import Floats
 from recommender.linking.embeddings import Embeddings
 from recommender.linking.encoder import Encoder, Vectors
 from recommender.linking.landmarks import Landmarks
-from recommender.linking.profile import Profile, unqualified
-from recommender.linking.scorer import Floats
-from recommender.linking.vectors import NameVectors
-
-COLUMNS = (
-    *similarity.COLUMNS,
-    "exact",
-    "exact_label",
-    "exact_unqualified",
-    "qualified",
-    "shortens",
-    "landmark",
-    "label_spelling",
-    "meaning",
-    "size",
-    "names",
-    "references",
+from recommender.linking.pools import (
+    COLUMN,
+    EMPTY,
+    GLANCE,
+    INEXACT_NAMESAKES,
+    THOROUGH,
+    Pool,
+    cached_key,
+    describe,
+    one_per_entity,
+    shortlist,
 )
-COLUMN = {name: index for index, name in enumerate(COLUMNS)}
+from recommender.linking.profile import Profile
+from recommender.linking.vectors import NameVectors
 
 _SEARCHED_NAMES = 50
 _GLANCED_NAMES = 8
@@ -44,83 +34,8 @@ _GLANCED_NAMESAKES = 40
 _TELLING_NAMES = 6
 _TELLING_LETTERS = 4
 _NEAREST_NAMES = 15
-_INEXACT_NAMESAKES = 8
 _CACHED_CANDIDATES = 120_000
 _LONGEST_QUERY = 200
-
-
-class _Breadth(NamedTuple):
-    names: int
-    namesakes: int
-
-
-_GLANCE, _THOROUGH = _Breadth(3, 1), _Breadth(14, _INEXACT_NAMESAKES)
-
-
-@dataclass(frozen=True)
-class Pool:
-    matches: list[Match]
-    """One for each entity: that of its names which is most like the mention."""
-    features: Floats
-    """A row of COLUMNS for each entity, each value the best among its names."""
-
-    @property
-    def exact(self) -> bool:
-        return bool(self.features[:, COLUMN["exact"]].any())
-
-
-_EMPTY = Pool([], np.empty((0, len(COLUMNS)), np.float32))
-
-
-def closest_name(entity: Entity, mention: str) -> Match:
-    names = entity.labels + entity.aliases
-    name, _, number = process.extractOne(mention, names, scorer=fuzz.ratio, processor=str.lower)
-    return Match(entity, name, name_key(name) or "?", number < len(entity.labels))
-
-
-def _one_per_entity(matches: list[Match], features: Floats) -> Pool:
-    likeness = features[:, COLUMN["both_covered"]] + features[:, COLUMN["spelling"]]
-    rows: dict[str, list[int]] = {}
-    for row in np.argsort(-likeness, kind="stable").tolist():
-        rows.setdefault(matches[row].entity.iri, []).append(row)
-    if not rows:
-        return _EMPTY
-    order = [row for group in rows.values() for row in group]
-    firsts = np.cumsum([0, *map(len, rows.values())])[:-1]
-    best = [matches[group[0]] for group in rows.values()]
-    return Pool(best, np.maximum.reduceat(features[order], firsts))
-
-
-_label_key = lru_cache(maxsize=1 << 15)(name_key)
-
-
-@lru_cache(maxsize=1 << 15)
-def _unqualified_key(name: str) -> str:
-    return name_key(unqualified(name))
-
-
-def _shortlist(key: str, matches: list[Match], profile: Profile, breadth: _Breadth) -> list[Match]:
-    """The search's first names and those nearest in spelling, each with its prominent namesakes.
-
-    Among proper names, "Birr, County Offaly" is also judged as "Birr".
-    """
-    namesakes: dict[str, list[Match]] = {}
-    for match in matches:
-        namesakes.setdefault(match.key, []).append(match)
-    first = list(namesakes)[: breadth.names]
-    if profile.terms < 0.5:
-        for match in matches:
-            if ("," in match.name or "(" in match.name) and (head := _unqualified_key(match.name)):
-                namesakes.setdefault(head, []).append(
-                    Match(match.entity, match.name, head, match.preferred)
-                )
-    nearest = process.extract(key, list(namesakes), scorer=fuzz.ratio, limit=breadth.names // 2)
-    whole = [name for name in namesakes if f"{name} ".startswith(f"{key} ")][: breadth.names]
-    return [
-        match
-        for name in dict.fromkeys([*first, *(name for name, _, _ in nearest), *whole])
-        for match in namesakes[name][: None if name in whole else breadth.namesakes]
-    ]
 
 
 class CandidateFinder:
@@ -162,7 +77,7 @@ class CandidateFinder:
         unnamed = [key for key, named in found.items() if not named]
         similar = self._similar([mentions[key] for key in unnamed], _GLANCED_NAMES, deadline)
         for key, matches in zip(unnamed, similar, strict=True):
-            found[key] = _shortlist(key, matches, self.profile, _GLANCE)
+            found[key] = shortlist(key, matches, self.profile, GLANCE)
         return pools | self._keep(self._pools_of(found), "glance")
 
     def by_spelling(self, mentions: dict[str, str], deadline: float | None) -> dict[str, Pool]:
@@ -170,7 +85,7 @@ class CandidateFinder:
         missing = [key for key in mentions if key not in pools]
         similar = self._similar([mentions[key] for key in missing], _SEARCHED_NAMES, deadline)
         found = {
-            key: _shortlist(key, matches, self.profile, _THOROUGH) + self.landmarks.spelt_like(key)
+            key: shortlist(key, matches, self.profile, THOROUGH) + self.landmarks.spelt_like(key)
             for key, matches in zip(missing, similar, strict=True)
         }
         # Titles and other common words can crowd out the names that share the rarest word.
@@ -198,9 +113,9 @@ class CandidateFinder:
             features = np.concatenate([spelt[key].features, features])
             features[:, COLUMN["meaning"]] = np.maximum(
                 vectors.of([match.key for match in matches]) @ vector,
-                vectors.of([_label_key(match.entity.label) for match in matches]) @ vector,
+                vectors.of([cached_key(match.entity.label) for match in matches]) @ vector,
             )
-            fresh[key] = _one_per_entity(matches, features)
+            fresh[key] = one_per_entity(matches, features)
         return spelt | pools | self._keep(fresh, "meaning")
 
     def _similar(self, names: list[str], limit: int, deadline: float | None) -> list[list[Match]]:
@@ -219,48 +134,19 @@ class CandidateFinder:
         described = self.describe(list(found), matches)
         for short, features in zip(shortened, described, strict=True):
             features[: len(short), COLUMN["shortens"]] = 1
-        return dict(zip(found, map(_one_per_entity, matches, described), strict=True))
+        return dict(zip(found, map(one_per_entity, matches, described), strict=True))
 
     def _nearest(self, vector: Vectors, names: NameVectors) -> list[Match]:
-        near = self.kb.named(names.nearest(vector, _NEAREST_NAMES), _INEXACT_NAMESAKES)
+        near = self.kb.named(names.nearest(vector, _NEAREST_NAMES), INEXACT_NAMESAKES)
         matches = [match for namesakes in near for match in namesakes]
         return matches + self.landmarks.meaning_like(vector, names)
 
     def describe(self, keys: Sequence[str], found: Sequence[list[Match]]) -> list[Floats]:
-        """For each key, a row of COLUMNS for each of its matches. `meaning` is left at 0."""
-        pairs = [(key, match) for key, some in zip(keys, found, strict=True) for match in some]
-        spelling = similarity.compare(
-            [key for key, _ in pairs], [match.key for _, match in pairs], self.rarity
-        )
-        equal = np.array([key == match.key for key, match in pairs], bool)
-        preferred = np.array([match.preferred for _, match in pairs], bool)
-        cut = np.array(
-            [
-                ("," in m.name or "(" in m.name) and m.key == _unqualified_key(m.name)
-                for _, m in pairs
-            ],
-            bool,
-        )
-        features = np.column_stack(
-            [
-                spelling,
-                equal & ~cut,
-                equal & ~cut & preferred,
-                equal & cut,
-                cut,
-                np.zeros(len(pairs)),
-                [match.entity.iri in self.landmarks.iris for _, match in pairs],
-                spelling[:, COLUMN["spelling"]] * preferred,
-                np.zeros(len(pairs)),
-                self.profile.prominence([match.entity for _, match in pairs]),
-            ]
-        ).astype(np.float32)
-        bounds = np.cumsum([0, *map(len, found)]).tolist()
-        return [features[first:last] for first, last in pairwise(bounds)]
+        return describe(keys, found, self.rarity, self.profile, self.landmarks.iris)
 
     def _cached(self, keys: Sequence[str], depth: str) -> dict[str, Pool]:
         with self._lock:
-            pools = {key: self._pools.get((key, depth)) if key else _EMPTY for key in keys}
+            pools = {key: self._pools.get((key, depth)) if key else EMPTY for key in keys}
         return {key: pool for key, pool in pools.items() if pool}
 
     def _keep(self, pools: dict[str, Pool], depth: str) -> dict[str, Pool]:

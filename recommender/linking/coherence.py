@@ -7,7 +7,7 @@ from math import log
 import numpy as np
 
 from kb.entity import Entity
-from recommender.linking.scorer import Floats
+from recommender.linking.arrays import Floats
 
 COLUMNS = (
     "named_elsewhere",

@@ -6,12 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from kb.entity import Entity
+from kb.entity import Match
 from kb.names import name_key
+from recommender.linking.arrays import Floats
 from recommender.linking.encoder import Encoder
 from recommender.linking.passages import Passage
 from recommender.linking.questions import Question
-from recommender.linking.scorer import Floats
 
 COLUMNS = ("description_near", "description_anywhere", "description_meaning")
 
@@ -34,8 +34,9 @@ class Context:
         self._stems = [word[:_STEM] for word in passage.words]
         self._counts = Counter(self._stems)
 
-    def compare(self, question: Question, rivals: Sequence[Entity]) -> Floats:
+    def compare(self, question: Question, matches: Sequence[Match]) -> Floats:
         """A row of COLUMNS for each rival. Only words that tell the rivals apart count."""
+        rivals = [match.entity for match in matches]
         passage, near = self._passage, set()
         for start, stop in question.spans:
             first, last = passage.words_before[start], passage.words_before[stop]
@@ -50,7 +51,9 @@ class Context:
                 row[int(stem not in near)] += telling / (1 + self._counts[stem] // 6)
             row /= np.sqrt(max(len(stems) / 6, 1))
         rows = np.log1p(rows)
-        if self._encoder:
+        # Embedding is slow, so it is kept for namesakes that no hierarchy can tell apart.
+        namesakes = matches[0].key == matches[1].key and not any(r.parents for r in rivals)
+        if self._encoder and namesakes:
             start, stop = question.spans[0]
             around = passage.surface(max(start - _WINDOW, 0), min(stop + _WINDOW, len(passage)))
             texts = [rival.description[:_EMBEDDED_CHARACTERS] for rival in rivals]

@@ -3,7 +3,7 @@
 INCEpTION sends half-finished documents and does not say which they are. The evidence lies in
 tell-tale strings: those that get annotated wherever the annotator has been. A stretch of text that
 is full of unannotated ones has not been read. A passage that has them even beside its annotations
-is being done out of order, so nothing in it that looks like a name has been ruled out.
+is being done out of order, so no known name in it has been ruled out.
 """
 
 from collections import Counter
@@ -13,9 +13,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from recommender.linking.arrays import Floats, Ints
 from recommender.linking.lookups import UNMISTAKABLE, Lookups
 from recommender.linking.passages import TITLE, Passage, Span
-from recommender.linking.scorer import Floats, sigmoid
+from recommender.linking.scorer import sigmoid
 
 Mask = NDArray[np.bool_]
 
@@ -61,21 +62,25 @@ def _covered(passage: Passage, spans: Iterable[Span]) -> Mask:
     return covered
 
 
-def _plain_names(passage: Passage, lookups: Lookups) -> dict[int, str]:
+def _plain_names(passage: Passage, lookups: Lookups, crowded: bool) -> dict[int, str]:
     """The knowledge base's names that hardly stand here by chance, by their first word."""
     return {
         start: found[0].key
         for (start, stop), found in lookups.named.items()
         if len(found[0].key) >= UNMISTAKABLE
-        or (passage.case[start] == TITLE and not passage.opens_sentence[start])
+        or (passage.case[start] == TITLE and not passage.opens_sentence[start] and not crowded)
     }
 
 
 def _telltales(
-    passages: Sequence[Passage], lookups: Sequence[Lookups], read: list[Mask], marked: list[Mask]
+    passages: Sequence[Passage],
+    lookups: Sequence[Lookups],
+    read: list[Mask],
+    marked: list[Mask],
+    crowded: bool,
 ) -> list[dict[int, str]]:
     """Earlier annotations, and plain names for as long as this project annotates most of those."""
-    names = list(map(_plain_names, passages, lookups))
+    names = [_plain_names(p, found, crowded) for p, found in zip(passages, lookups, strict=True)]
     fates = [m[at] for some, r, m in zip(names, read, marked, strict=True) for at in some if r[at]]
     known = names if 2 * sum(fates) + _PRIOR_NAMES > len(fates) else [{} for _ in passages]
     balances = []
@@ -94,11 +99,13 @@ def _telltales(
     ]
 
 
-def read_words(passages: Sequence[Passage], lookups: Sequence[Lookups]) -> list[Mask]:
+def read_words(
+    passages: Sequence[Passage], lookups: Sequence[Lookups], crowded: bool
+) -> list[Mask]:
     """For each passage, the words where no annotation means no mention."""
     read = [_annotated_sentences(passage) for passage in passages]
     marked = [_covered(passage, passage.annotated_spans) for passage in passages]
-    telltales = _telltales(passages, lookups, read, marked)
+    telltales = _telltales(passages, lookups, read, marked, crowded)
     in_order = _in_order(telltales, read, marked)
 
     gaps = [gap for number, mask in enumerate(read) for gap in _gaps(number, mask)]
@@ -114,8 +121,8 @@ def read_words(passages: Sequence[Passage], lookups: Sequence[Lookups]) -> list[
 
     for number in np.flatnonzero(~in_order).tolist():
         passage, found = passages[number], lookups[number]
-        namelike = _covered(passage, (*found.named, *found.learnt)) | (passage.case >= TITLE)
-        read[number] &= marked[number] | ~namelike
+        known = _covered(passage, (*found.named, *found.learnt))
+        read[number] &= marked[number] | ~known
     return read
 
 
@@ -131,7 +138,7 @@ def _in_order(telltales: list[dict[int, str]], read: list[Mask], marked: list[Ma
     return _judge(np.array(evidence), np.zeros(len(evidence), np.intp), _USUALLY_IN_ORDER)
 
 
-def _judge(evidence: Floats, kinds: NDArray[np.intp], prior: Floats) -> Mask:
+def _judge(evidence: Floats, kinds: Ints, prior: Floats) -> Mask:
     """Weighs each case's own log odds with how often cases of its kind hold in this project."""
     usual, cases = prior, np.bincount(kinds, minlength=len(prior)) + _PRIOR_CASES
     for _ in range(30):

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from recommender.linking import proposals
+from recommender.linking.arrays import Floats
 from recommender.linking.candidates import CandidateFinder
 from recommender.linking.experience import Experience
+from recommender.linking.gathering import Depth
 from recommender.linking.lookups import Lookups
 from recommender.linking.matcher import could_be
 from recommender.linking.memory import Tally
@@ -14,7 +16,7 @@ from recommender.linking.model import Detector
 from recommender.linking.passages import Passage, Span
 from recommender.linking.questions import questions_for
 from recommender.linking.ranking import tabulate
-from recommender.linking.scorer import Floats, sigmoid, stack
+from recommender.linking.scorer import sigmoid, stack
 from recommender.linking.span_features import (
     Sightings,
     Spans,
@@ -30,7 +32,7 @@ _LIKELY = 0.35
 _REPEAT = 0.75
 _KNOWN_ENOUGH = -3.5
 _GUESSED_ENOUGH = -0.5
-_TAGGED_ENOUGH = -2.2
+_TAGGED_ENOUGH = -1.7
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def propose(
     fixed = SPAN_WEIGHTS if tags is None else TAGGED_SPAN_WEIGHTS
     promise = features @ np.array(list(fixed.values())) - fixed["bias"]
     known = columns["named"] | columns["annotated"] | columns["abbreviation"] | columns["dotted"]
-    kept = promise > np.where(known, _KNOWN_ENOUGH, _GUESSED_ENOUGH)
+    kept = promise > np.where(known, _KNOWN_ENOUGH, _GUESSED_ENOUGH if guess else np.inf)
     if tags is not None:
         kept |= columns["tag_joint"] > _TAGGED_ENOUGH
     shortlist = [spans.pairs[row] for row in np.flatnonzero(kept).tolist()]
@@ -86,7 +88,11 @@ def propose(
         question_of = np.array([numbers[span] for span in shortlist])
         certainty = np.zeros(len(questions))
         np.maximum.at(certainty, question_of, sigmoid(promise[kept] - 1))
-        table = tabulate(passage, questions, finder, learnt, deadline, certainty.tolist())
+        for question in questions:
+            if (near := lookups.learnt.get(question.spans[0])) and near.distance:
+                question.resembles = near.key
+        depths = [Depth.GLANCE] * len(questions)
+        table = tabulate(passage, questions, depths, finder, learnt, deadline, certainty.tolist())
         features += stack(
             link_columns(table, question_of, terms, crowding), SPAN_WEIGHTS, len(shortlist)
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from recommender.linking.arrays import Floats
 from recommender.linking.candidates import CandidateFinder
 from recommender.linking.coverage import Mask, read_words
 from recommender.linking.detection import propose
@@ -14,7 +15,7 @@ from recommender.linking.lessons import Lesson
 from recommender.linking.lookups import Lookups
 from recommender.linking.model import Detector
 from recommender.linking.passages import TITLE, Passage, Span
-from recommender.linking.scorer import Floats, Scorer, fit_scorer, sigmoid, yes_or_no
+from recommender.linking.scorer import Scorer, fit_scorer, sigmoid, yes_or_no
 from recommender.linking.span_features import Sightings
 from recommender.linking.tagger import INSIDE, Tagger, fit_tagger, word_features, word_labels
 from recommender.linking.weights import SPAN_WEIGHTS, TAGGED_SPAN_WEIGHTS
@@ -23,7 +24,7 @@ _FOLDS = 4
 _MENTIONS_FOR_TAGGER = 20
 _MENTIONS_FOR_TREES = 300
 _MENTIONS_TO_STOP_GUESSING = 1_500
-_PULL = 2.0
+_PULL = 4.0
 _REPEATS = 0.5
 _MENTIONS_TO_TRUST = 30
 _ROUNDS = 200
@@ -100,7 +101,7 @@ def gather_spans(
     """A detector that lacks only its filter, and that filter's features, truth and weights."""
     passages = [lesson.passage for lesson in lessons]
     lookups = [Lookups(one.passage, finder.kb, one.learnt.memory) for one in lessons]
-    read = read_words(passages, lookups)
+    read = read_words(passages, lookups, crowded=finder.profile.crowding > 0.5)
     sighted = list(map(_sighted, passages, lookups, read))
     annotated = Counter(key for one in sighted for key in one.annotated)
     passed = Counter(key for one in sighted for key in one.passed)

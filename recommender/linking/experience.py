@@ -1,8 +1,9 @@
 """What earlier annotations say about a question's candidates."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import compress, islice
 from math import log1p
 from typing import NamedTuple
 
@@ -13,9 +14,10 @@ from rapidfuzz.process import cdist
 from kb.entity import Entity
 from kb.search import KnowledgeBase
 from recommender.linking import similarity
-from recommender.linking.memory import Memory, Tally, sorted_words
+from recommender.linking.arrays import Floats
+from recommender.linking.memory import Label, Memory, Tally, sorted_words
+from recommender.linking.pools import Pool
 from recommender.linking.questions import Question
-from recommender.linking.scorer import Floats
 
 COLUMNS = (
     "linked_before",
@@ -31,9 +33,10 @@ COLUMNS = (
     "rejected",
 )
 
-_NEIGHBOURS = 6
+_NEIGHBOURS = 5
 _NEAR = 0.55
 _ALIKE = [similarity.COLUMNS.index(c) for c in ("spelling", "both_covered", "nearly_equal")]
+_LEARNT = ("learnt_spelling", "learnt_covered", "learnt_nearly_equal")
 _NUMBERS_AGREE = similarity.COLUMNS.index("numbers_agree")
 
 
@@ -58,6 +61,7 @@ class Experience:
         self.memory = memory
         self._kb = kb
         self._rarity = rarity
+        self._kind_counts: dict[tuple[str, ...], int] = {}
 
     @cached_property
     def entities(self) -> dict[str, Entity]:
@@ -70,6 +74,10 @@ class Experience:
             for iri in lacking.intersection(self.memory.links(key)):
                 entities[iri] = Entity(iri, (self.memory.surface(key),))
         return entities
+
+    @cached_property
+    def _uses(self) -> dict[str, int]:
+        return {iri: self.memory.uses(iri) for iri in self.entities}
 
     @cached_property
     def _kinds(self) -> Counter[str]:
@@ -88,22 +96,22 @@ class Experience:
                 rest._kinds.subtract((*entity.parents, *entity.types))
         return rest
 
-    def neighbours(self, questions: Sequence[Question]) -> list[Neighbours]:
-        known = self.memory.keys
+    def neighbours(self, questions: Sequence[Question], wanted: Sequence[bool]) -> list[Neighbours]:
+        """Where they are not `wanted`, only a variant that the automaton found is one."""
         found: list[Neighbours] = [{} for _ in questions]
-        if not known or not questions:
+        keys, known = [question.key for question in questions], self.memory.keys
+        pairs = [(n, q.resembles) for n, q in enumerate(questions) if q.resembles and q.key]
+        asking = list(compress(range(len(keys)), wanted))
+        if asking and known:
+            asked = [keys[number] for number in asking]
+            near = _spelling(list(map(sorted_words, asked)), self.memory.sorted_keys)
+            for number, row in zip(asking, np.maximum(near, _spelling(asked, known)), strict=True):
+                columns = np.flatnonzero(row)
+                nearest = map(known.__getitem__, columns[np.argsort(-row[columns])].tolist())
+                others = (k for k in nearest if k != keys[number] and self.memory.links(k))
+                pairs += [(number, other) for other in islice(others, _NEIGHBOURS)]
+        if not pairs:
             return found
-        keys = [question.key for question in questions]
-        near = np.maximum(
-            _spelling(keys, known),
-            _spelling(list(map(sorted_words, keys)), self.memory.sorted_keys),
-        )
-        pairs = []
-        for number, (key, row) in enumerate(zip(keys, near, strict=True)):
-            columns = np.flatnonzero(row)
-            nearest = (known[c] for c in columns[np.argsort(-row[columns])[: 3 * _NEIGHBOURS]])
-            others = [other for other in nearest if other != key and self.memory.links(other)]
-            pairs += [(number, other) for other in others[:_NEIGHBOURS]]
         alike = similarity.compare(
             [keys[n] for n, _ in pairs], [k for _, k in pairs], self._rarity_here
         )
@@ -117,34 +125,44 @@ class Experience:
         return found
 
     def describe(
-        self, question: Question, entities: Sequence[Entity], neighbours: Neighbours
+        self, questions: Sequence[Question], pools: Sequence[Pool], neighbours: Sequence[Neighbours]
     ) -> Floats:
-        """A row of COLUMNS for each entity."""
-        if not self.memory.keys and not self.memory.rejections(question.written_key):
-            return np.zeros((len(entities), len(COLUMNS)), np.float32)
-        links = self.memory.links(question.key)
-        short = self.memory.links(question.written_key) if question.abbreviated else {}
-        rejections = self.memory.rejections(question.written_key)
-        total, short_total = sum(links.values()) + 0.5, sum(short.values()) + 0.5
-        kinds, distinct = self._kinds.get, len(self.entities) + 5
-        rows = []
-        for entity in entities:
-            iri = entity.iri
-            uses = self.memory.uses(iri) if iri in self.entities else 0
-            own, near = uses > 0, neighbours.get(iri)
-            parents = max([kinds(parent, 0) - own for parent in entity.parents], default=0)
-            types = max([kinds(kind, 0) - own for kind in entity.types], default=0)
-            rows.append(
-                (
-                    log1p(links.get(iri, 0)),
-                    links.get(iri, 0) / total,
-                    short.get(iri, 0) / short_total,
-                    own,
-                    log1p(uses),
-                    *(near.likeness[_ALIKE] * near.share if near else (0, 0, 0)),
-                    log1p(parents),
-                    (types / distinct) ** 0.5,
-                    log1p(rejections.get(iri, 0)),
-                )
+        """A row of COLUMNS for each candidate of each question."""
+        entities = [match.entity for pool in pools for match in pool.matches]
+        features = np.zeros((len(entities), len(COLUMNS)), np.float32)
+        column = dict(zip(COLUMNS, features.T, strict=True))
+        if self.entities:
+            uses = np.array([self._uses.get(entity.iri, 0) for entity in entities])
+            column["entity_used"][:], column["entity_uses"][:] = uses > 0, np.log1p(uses)
+            parents = np.array([self._commonest(entity.parents) for entity in entities])
+            types = np.array([self._commonest(entity.types) for entity in entities])
+            column["parent_used"][:] = np.log1p((parents - (uses > 0)).clip(0))
+            column["type_used"][:] = np.sqrt(
+                (types - (uses > 0)).clip(0) / (len(self.entities) + 5)
             )
-        return np.array(rows, np.float32).reshape(-1, len(COLUMNS))
+        first = 0
+        for question, pool, near in zip(questions, pools, neighbours, strict=True):
+            for name, iri, value in self._evidence(question, near):
+                if iri in pool.rows:
+                    column[name][first + pool.rows[iri]] = value
+            first += len(pool.matches)
+        return features
+
+    def _commonest(self, kinds: tuple[str, ...]) -> int:
+        if kinds not in self._kind_counts:
+            self._kind_counts[kinds] = max((self._kinds[kind] for kind in kinds), default=0)
+        return self._kind_counts[kinds]
+
+    def _evidence(self, question: Question, near: Neighbours) -> Iterator[tuple[str, Label, float]]:
+        links = self.memory.links(question.key)
+        for iri, count in links.items():
+            yield "linked_before", iri, log1p(count)
+            yield "link_share", iri, count / (sum(links.values()) + 0.5)
+        short = self.memory.links(question.written_key) if question.abbreviated else {}
+        for iri, count in short.items():
+            yield "short_form_share", iri, count / (sum(short.values()) + 0.5)
+        for iri, count in self.memory.rejections(question.written_key).items():
+            yield "rejected", iri, log1p(count)
+        for iri, (_, likeness, share) in near.items():
+            for name, index in zip(_LEARNT, _ALIKE, strict=True):
+                yield name, iri, likeness[index] * share

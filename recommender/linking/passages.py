@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from kb.names import WORD, fold
 from recommender.documents import Annotation, Document, Rejection
 from recommender.linking.abbreviations import find_abbreviations
+from recommender.linking.arrays import Ints
 
 PASSAGE_WORDS = 2_500
 
@@ -33,9 +34,9 @@ class Passage:
     text: str
     """The whole document's, which `begins` and `ends` point into."""
     forms: list[str]
-    begins: NDArray[np.intp]
-    ends: NDArray[np.intp]
-    sentence: NDArray[np.intp]
+    begins: Ints
+    ends: Ints
+    sentence: Ints
     abbreviations: dict[str, str]
     annotations: list[Annotation]
     rejections: list[Rejection]
@@ -115,7 +116,7 @@ def case_of(form: str) -> int:
     return CASELESS
 
 
-def sentence_begins(document: Document) -> NDArray[np.intp]:
+def sentence_begins(document: Document) -> Ints:
     if len(document.sentences):
         return document.sentences[:, 0].astype(np.intp)
     return np.array([0, *(end.end() for end in _SENTENCE_END.finditer(document.text))])
@@ -147,7 +148,7 @@ def cut_passages(document: Document, size: int = PASSAGE_WORDS) -> Iterator[Pass
         )
 
 
-def _cuts(sentence: NDArray[np.intp], size: int) -> list[int]:
+def _cuts(sentence: Ints, size: int) -> list[int]:
     """Even cuts, each moved back to the start of its sentence unless that is far away."""
     count = len(sentence)
     even = np.linspace(0, count, -(-count // size) + 1).astype(int)[:-1]

@@ -8,10 +8,12 @@ import numpy as np
 
 from recommender.documents import Candidate, Layer, Mention
 from recommender.linking.anchoring import Anchor, Offsets
+from recommender.linking.arrays import Floats
 from recommender.linking.candidates import CandidateFinder
 from recommender.linking.detection import detect
 from recommender.linking.experience import Experience
 from recommender.linking.explanations import explain
+from recommender.linking.gathering import depth_for
 from recommender.linking.matcher import matched_spans, tags_for
 from recommender.linking.memory import Memory, Tally
 from recommender.linking.method import Method, Offer
@@ -20,7 +22,6 @@ from recommender.linking.paper.ranking import most_frequent_chances, paper_chanc
 from recommender.linking.passages import Passage, Span
 from recommender.linking.questions import Question, questions_for
 from recommender.linking.ranking import INDEX, Table, tabulate
-from recommender.linking.scorer import Floats
 from recommender.linking.selection import Selection
 
 _WORTH_A_LINK = 0.33
@@ -57,7 +58,8 @@ class Prediction:
         found = list(self._admitted(passage)) if find_new else []
         if not drawn and not found:
             return
-        answers = self._answers(passage, [*passage.annotated_spans, *(s for s, _, _ in found)])
+        spans = [*passage.annotated_spans, *(span for span, _, _ in found)]
+        answers = self._answers(passage, spans, {passage.span_at(*offsets) for offsets in drawn})
         for begin, end in drawn:
             answer = answers.get(passage.span_at(begin, end))
             if answer and (candidates := self._offered(answer, 1.0)):
@@ -102,19 +104,26 @@ class Prediction:
             ):
                 yield span, offsets, chance
 
-    def _answers(self, passage: Passage, spans: list[Span]) -> dict[Span, Answer]:
+    def _answers(
+        self, passage: Passage, spans: list[Span], waiting: set[Span]
+    ) -> dict[Span, Answer]:
         questions = questions_for(passage, sorted(spans), typed=True)
+        drawn = [not waiting.isdisjoint(question.spans) for question in questions]
         if self.finder and self.learnt:
-            table = tabulate(passage, questions, self.finder, self.learnt, self.deadline)
-            answers = self._ranked(table, self._chances(passage, table, self.finder))
+            compared = self.method.ranker != "auto"
+            depths = [
+                depth_for(question, self.learnt, is_drawn or compared)
+                for question, is_drawn in zip(questions, drawn, strict=True)
+            ]
+            table = tabulate(passage, questions, depths, self.finder, self.learnt, self.deadline)
+            answers = self._ranked(table, self._chances(passage, table, self.finder), drawn)
         else:
-            answers = (self._tags(passage, question) for question in questions)
+            answers = map(self._tags, questions, drawn)
         return {
             s: a for question, a in zip(questions, answers, strict=True) for s in question.spans
         }
 
-    def _tags(self, passage: Passage, question: Question) -> Answer:
-        drawn = not passage.annotated_spans.isdisjoint(question.spans)
+    def _tags(self, question: Question, drawn: bool) -> Answer:
         return Answer(tags_for(question.written_key, self.memory, self.offer.candidates, drawn), 0)
 
     def _chances(self, passage: Passage, table: Table, finder: CandidateFinder) -> Floats:
@@ -135,11 +144,13 @@ class Prediction:
                 rows += _SAME_SENSE * (votes / votes.sum() - rows) if votes.any() else 0
         return chances
 
-    def _ranked(self, table: Table, chances: Floats) -> Iterator[Answer]:
+    def _ranked(self, table: Table, chances: Floats, drawn: list[bool]) -> Iterator[Answer]:
         for number, shares in enumerate(table.per_question(chances)):
             question, start = table.questions[number], table.starts[number]
             candidates = []
             for row in np.argsort(-shares, kind="stable")[: self.offer.candidates].tolist():
+                if candidates and shares[row] < _WORTH_SHOWING and not drawn[number]:
+                    break
                 if shares[row] or self.method.ranker != "most-frequent":
                     match, evidence = table.matches[number][row], table.features[start + 1 + row]
                     why = explain(

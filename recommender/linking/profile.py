@@ -9,7 +9,7 @@ import regex
 
 from kb.entity import Entity
 from kb.search import KnowledgeBase
-from recommender.linking.scorer import Floats
+from recommender.linking.arrays import Floats
 
 _MIDDLING = 3_000
 _SAMPLE = 1_000

@@ -5,9 +5,10 @@ from itertools import groupby
 
 import numpy as np
 
+from recommender.linking.arrays import Floats
 from recommender.linking.lookups import Lookups
 from recommender.linking.passages import LOWER, TITLE, Passage, Span
-from recommender.linking.scorer import Floats, sigmoid
+from recommender.linking.scorer import sigmoid
 from recommender.linking.tagger import BEGIN, END, INSIDE
 
 _LONGEST_TAGGED = 24

@@ -22,6 +22,8 @@ class Question:
     spans: list[Span]
     typed: str
     """What the annotator typed into the search box, if anything."""
+    resembles: str = ""
+    """An earlier annotation's key that the automaton found this to be a variant of."""
 
     @property
     def abbreviated(self) -> bool:

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from recommender.linking.arrays import Floats, Ints
 from recommender.linking.candidates import CandidateFinder
+from recommender.linking.gathering import depth_for, search
 from recommender.linking.lessons import Lesson
 from recommender.linking.passages import Passage, Span
 from recommender.linking.questions import questions_for
 from recommender.linking.ranking import FIXED, Table, tabulate
-from recommender.linking.scorer import Floats, Scorer, fit_scorer, one_of_each
+from recommender.linking.scorer import Scorer, fit_scorer, one_of_each
 from recommender.linking.weights import LINK_WEIGHTS
 
-_PULL = 1.0
+_PULL = 4.0
 _QUESTIONS_FOR_TREES = 300
 _QUESTIONS_FOR_INFLUENCE = 100
 _ROUNDS = 80
@@ -27,7 +28,7 @@ class Choices:
     features: Floats
     counts: Floats
     """How often each row was chosen."""
-    starts: NDArray[np.intp]
+    starts: Ints
 
 
 def _decided(passage: Passage) -> dict[Span, tuple[str, ...]]:
@@ -48,9 +49,13 @@ def answered_tables(
     asked = [
         questions_for(one.passage, sorted(one.passage.annotated_spans), typed) for one in lessons
     ]
-    finder.by_meaning_too({q.key: q.text for some in asked for q in some}, None)  # in full batches
-    for lesson, questions in zip(lessons, asked, strict=True):
-        table = tabulate(lesson.passage, questions, finder, lesson.learnt)
+    depths = [
+        [depth_for(question, lesson.learnt, all_rivals=True) for question in questions]
+        for lesson, questions in zip(lessons, asked, strict=True)
+    ]
+    search(list(chain(*asked)), list(chain(*depths)), finder, None)  # embeds in full batches
+    for lesson, questions, deep in zip(lessons, asked, depths, strict=True):
+        table = tabulate(lesson.passage, questions, deep, finder, lesson.learnt)
         decided = _decided(lesson.passage)
         counts = np.zeros(len(table.features))
         for question, matches, start in zip(questions, table.matches, table.starts, strict=True):

@@ -1,21 +1,23 @@
 """Lays out every question's candidates and evidence as one table, and scores it."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kb.entity import Entity, Match
-from recommender.linking import candidates, coherence, context, experience, similarity
-from recommender.linking.candidates import COLUMN, CandidateFinder, Pool, closest_name
+from recommender.linking import coherence, context, experience
+from recommender.linking.arrays import Floats, Ints
+from recommender.linking.candidates import CandidateFinder
 from recommender.linking.experience import Experience, Neighbours
+from recommender.linking.gathering import Depth, gather
 from recommender.linking.passages import UPPER, Passage, case_of
+from recommender.linking.pools import COLUMNS
 from recommender.linking.questions import Question
-from recommender.linking.scorer import Floats, Scorer, softmax_within, stack
+from recommender.linking.scorer import Scorer, softmax_within, stack
 from recommender.linking.weights import LINK_WEIGHTS
 
 FIXED = Scorer(list(LINK_WEIGHTS.values()))
@@ -36,13 +38,13 @@ class Table:
     matches: list[list[Match]]
     neighbours: list[Neighbours]
     features: Floats
-    starts: NDArray[np.intp]
+    starts: Ints
 
     def chances(self, scorer: Scorer) -> Floats:
         return softmax_within(scorer(self.features), self.starts)
 
     @cached_property
-    def sizes(self) -> NDArray[np.intp]:
+    def sizes(self) -> Ints:
         return np.diff(self.starts, append=len(self.features))
 
     @cached_property
@@ -60,21 +62,14 @@ class Table:
 def tabulate(
     passage: Passage,
     questions: Sequence[Question],
+    depths: Sequence[Depth],
     finder: CandidateFinder,
     learnt: Experience,
     deadline: float | None = None,
     certainty: Sequence[float] | None = None,
 ) -> Table:
-    """`certainty` says how likely each question is to be a mention at all, if that is still open.
-
-    There are many such questions, so they get a quicker look.
-    """
-    search = finder.by_meaning_too if certainty is None else finder.at_a_glance
-    found = search({q.key: q.text for q in questions}, deadline)
-    neighbours = learnt.neighbours(questions)
-    pools = _with_suggested(
-        questions, [found[q.key] for q in questions], neighbours, finder, learnt
-    )
+    """`certainty` says how likely each question is to be a mention at all, if that is still open."""
+    pools, neighbours = gather(questions, depths, finder, learnt, deadline)
     matches = [pool.matches for pool in pools]
     entities = [[match.entity for match in some] for some in matches]
     sizes = np.array([len(some) + 1 for some in matches], np.intp)
@@ -83,11 +78,9 @@ def tabulate(
     if not questions:
         return table
 
-    spelt = np.concatenate(
-        list(map(partial(_with_learnt_names, learnt), questions, pools, neighbours))
-    )
-    remembered = np.concatenate(list(map(learnt.describe, questions, entities, neighbours)))
-    columns = dict(zip(candidates.COLUMNS, spelt.T, strict=True))
+    spelt = np.concatenate([pool.features for pool in pools])
+    remembered = learnt.describe(questions, pools, neighbours)
+    columns = dict(zip(COLUMNS, spelt.T, strict=True))
     columns |= dict(zip(experience.COLUMNS, remembered.T, strict=True))
     pairs = [(q, match) for q, some in zip(questions, matches, strict=True) for match in some]
     columns["same_case"] = np.array([q.text == match.name for q, match in pairs], bool)
@@ -105,74 +98,18 @@ def tabulate(
     return table
 
 
-def _with_suggested(
-    questions: Sequence[Question],
-    pools: list[Pool],
-    neighbours: list[Neighbours],
-    finder: CandidateFinder,
-    learnt: Experience,
-) -> list[Pool]:
-    """Adds what earlier annotations, an abbreviation itself or a longer mention suggests."""
-    by_word: dict[str, list[Entity]] = {}
-    for question, pool in zip(questions, pools, strict=True):
-        if " " in question.key and pool.matches:
-            for word in question.key.split(" "):
-                by_word.setdefault(word, []).append(pool.matches[0].entity)
-    short_forms = finder.kb.named([q.written_key if q.abbreviated else "" for q in questions])
-    added = []
-    for question, pool, near, named in zip(questions, pools, neighbours, short_forms, strict=True):
-        iris = (
-            *learnt.memory.links(question.key),
-            *learnt.memory.links(question.written_key),
-            *near,
-        )
-        more = {iri: learnt.entities[iri] for iri in iris if iri in learnt.entities}
-        more |= {entity.iri: entity for entity in by_word.get(question.key, ())}
-        more |= {match.entity.iri: match.entity for match in named}
-        for match in pool.matches:
-            more.pop(match.entity.iri, None)
-        added.append(
-            [closest_name(e, question.text) for e in more.values()] if question.key else []
-        )
-    described = finder.describe([question.key for question in questions], added)
-    for pool, features in zip(pools, described, strict=True):
-        if len(features) and pool.matches:  # not among the nearest, so about as far as the rest
-            features[:, COLUMN["meaning"]] = np.median(pool.features[:, COLUMN["meaning"]])
-    return [
-        Pool(pool.matches + more, np.concatenate([pool.features, features])) if more else pool
-        for pool, more, features in zip(pools, added, described, strict=True)
-    ]
-
-
-def _with_learnt_names(
-    learnt: Experience, question: Question, pool: Pool, neighbours: Neighbours
-) -> Floats:
-    """A string that was linked to an entity is one more of its names."""
-    links = learnt.memory.links(question.key)
-    if not links and not neighbours:
-        return pool.features
-    features = pool.features.copy()
-    spelling, meaning = features[:, : len(similarity.COLUMNS)], features[:, COLUMN["meaning"]]
-    nearest = meaning.max(initial=0)
-    for row, match in enumerate(pool.matches):
-        if match.entity.iri in links:
-            spelling[row], meaning[row] = 1, nearest
-        elif near := neighbours.get(match.entity.iri):
-            np.maximum(spelling[row], near.likeness, out=spelling[row])
-            meaning[row] = max(meaning[row], nearest * near.likeness[COLUMN["nearly_equal"]])
-    return features
-
-
 def _add_context(
     table: Table, passage: Passage, entities: list[list[Entity]], finder: CandidateFinder
 ) -> None:
     """Only where everything else leaves rivals."""
-    around = context.Context(passage, finder.encoder if os.environ.get("CTX") else None)
+    around = context.Context(passage, finder.encoder)
     for number, chances in enumerate(table.per_question(table.chances(FIXED))):
+        if len(chances) < 2 or not any(entity.description for entity in entities[number]):
+            continue
         rows = np.argsort(-chances)[:_RIVALS]
         rows = rows[chances[rows] > 0.05 * chances.max(initial=0)]
-        rivals = [entities[number][row] for row in rows]
-        if len({rival.description for rival in rivals}) > 1:
+        rivals = [table.matches[number][row] for row in rows]
+        if len({rival.entity.description for rival in rivals}) > 1:
             found = around.compare(table.questions[number], rivals)
             table.features[np.ix_(table.starts[number] + 1 + rows, _CONTEXT)] = found
 

@@ -6,19 +6,18 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
+
+from recommender.linking.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from lightgbm import Booster
-
-Floats = NDArray[np.floating[Any]]
 
 
 def sigmoid(scores: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(scores / 2)
 
 
-def softmax_within(scores: Floats, starts: NDArray[np.intp]) -> Floats:
+def softmax_within(scores: Floats, starts: Ints) -> Floats:
     """A softmax over each group of rows; `starts` holds each group's first row."""
     sizes = np.diff(starts, append=len(scores))
     raised = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(sizes))
@@ -47,7 +46,7 @@ def yes_or_no(truth: Floats, weights: Floats) -> Loss:
     return loss
 
 
-def one_of_each(counts: Floats, starts: NDArray[np.intp]) -> Loss:
+def one_of_each(counts: Floats, starts: Ints) -> Loss:
     """`counts` says how often each row was the one chosen from its group."""
     totals = np.add.reduceat(counts, starts).repeat(np.diff(starts, append=len(counts)))
 

@@ -1,6 +1,7 @@
 """How alike a mention and a name are in spelling, for many pairs at once."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Indel, JaroWinkler, Prefix
 from rapidfuzz.process import cpdist
 
-from recommender.linking.scorer import Floats
+from recommender.linking.arrays import Floats, Ints, ranges
 
 COLUMNS = (
     "spelling",
@@ -34,13 +35,9 @@ _ROMAN = {
 _WORDS_COMPARED = 24
 
 
+@lru_cache(maxsize=1 << 16)
 def _numbers(key: str) -> int:
     return hash(frozenset(_ROMAN.get(number, number) for number in _NUMBER.findall(key)))
-
-
-def _ranges(starts: NDArray[np.intp], sizes: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The runs start, start + 1, ... of those sizes, joined."""
-    return np.arange(sizes.sum()) + (starts - (sizes.cumsum() - sizes)).repeat(sizes)
 
 
 def _objects(texts: Sequence[str]) -> NDArray[np.object_]:
@@ -64,7 +61,7 @@ class _Keys:
         self.sorted = _objects([" ".join(sorted(words)) for words in split])
         self.numbers = np.fromiter(map(_numbers, keys), np.int64)
 
-    def word_likeness(self, left: NDArray[np.intp], right: NDArray[np.intp]) -> Floats:
+    def word_likeness(self, left: Ints, right: Ints) -> Floats:
         """1 for equal words, less for variant spellings and endings, 0 for unrelated ones."""
         a, b = self.vocabulary[left], self.vocabulary[right]
         shorter = np.minimum(self.word_lengths[left], self.word_lengths[right])
@@ -73,10 +70,10 @@ class _Keys:
         stem = 0.75 * (shared >= np.maximum(3, np.minimum(shorter, 6)))
         return np.where(shorter < 3, ratio == 1, np.maximum((ratio - 0.5) * 2, stem).clip(0))
 
-    def covered(self, owners: NDArray[np.intp], likeness: Floats) -> Floats:
+    def covered(self, owners: Ints, likeness: Floats) -> Floats:
         """The rarity-weighted mean of `likeness`, which has a value for each word of each owner."""
         sizes = self.sizes[owners]
-        weights = self.weights[self.words[_ranges(self.starts[owners], sizes)]]
+        weights = self.weights[self.words[ranges(self.starts[owners], sizes)]]
         firsts = sizes.cumsum() - sizes
         return np.add.reduceat(likeness * weights, firsts) / np.add.reduceat(weights, firsts)
 
@@ -93,14 +90,14 @@ def compare(mentions: Sequence[str], names: Sequence[str], rarity: Rarity) -> Fl
     # Every word of the mention against every word of the name, pair after pair.
     left_sizes, right_sizes = keys.sizes[left], keys.sizes[right]
     row_sizes = right_sizes.repeat(left_sizes)
-    left_words = keys.words[_ranges(keys.starts[left], left_sizes)].repeat(row_sizes)
-    right_words = keys.words[_ranges(keys.starts[right].repeat(left_sizes), row_sizes)]
+    left_words = keys.words[ranges(keys.starts[left], left_sizes)].repeat(row_sizes)
+    right_words = keys.words[ranges(keys.starts[right].repeat(left_sizes), row_sizes)]
     distinct, back = np.unique(left_words * len(keys.vocabulary) + right_words, return_inverse=True)
     cells = keys.word_likeness(*np.divmod(distinct, len(keys.vocabulary)))[back]
     by_left_word = np.maximum.reduceat(cells, row_sizes.cumsum() - row_sizes)
     by_right_word = np.zeros(right_sizes.sum(), cells.dtype)
     right_firsts = right_sizes.cumsum() - right_sizes
-    np.maximum.at(by_right_word, _ranges(right_firsts.repeat(left_sizes), row_sizes), cells)
+    np.maximum.at(by_right_word, ranges(right_firsts.repeat(left_sizes), row_sizes), cells)
     mention_covered, name_covered = (
         keys.covered(left, by_left_word),
         keys.covered(right, by_right_word),

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from recommender.linking.arrays import Floats, Ints
 from recommender.linking.lookups import Lookups
 from recommender.linking.memory import Memory
 from recommender.linking.passages import LOWER, TITLE, UPPER, Passage, Span
 from recommender.linking.ranking import FIXED, INDEX, Table
-from recommender.linking.scorer import Floats
 from recommender.linking.tagger import BEGIN, END, INSIDE
 
 Columns = dict[str, Any]
@@ -200,9 +200,7 @@ def tagger_columns(spans: Spans, tags: Floats) -> Columns:
     }
 
 
-def link_columns(
-    table: Table, question_of: NDArray[np.intp], terms: float, crowding: float
-) -> Columns:
+def link_columns(table: Table, question_of: Ints, terms: float, crowding: float) -> Columns:
     """What the knowledge base has for each span, as judged by the fixed weights."""
     scores = np.where(table.is_candidate, FIXED(table.features), -np.inf)
     owner = np.arange(len(table.starts)).repeat(table.sizes)

@@ -14,9 +14,9 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from kb.names import fold
+from recommender.linking.arrays import Floats
 from recommender.linking.lookups import Lookups
 from recommender.linking.passages import LOWER, TITLE, Passage, Span
-from recommender.linking.scorer import Floats
 
 BEGIN, INSIDE, END = range(3)
 

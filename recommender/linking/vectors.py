@@ -10,6 +10,7 @@ import numpy as np
 from marisa_trie import Trie
 from numpy.typing import NDArray
 
+from recommender.linking.arrays import Ints
 from recommender.linking.encoder import Vectors
 
 _SCALE = 400  # no component of a sentence vector comes near 127 / 400
@@ -35,7 +36,7 @@ class VectorStore:
             return np.empty(0, self._record)
         return np.asarray(np.memmap(self._path, self._record, "r", shape=count))
 
-    def rows(self, keys: Iterable[str]) -> NDArray[np.intp]:
+    def rows(self, keys: Iterable[str]) -> Ints:
         """Each key's record, or -1."""
         stored, wanted = np.array(self.records()["digest"]), _digests(keys)
         if not len(stored):

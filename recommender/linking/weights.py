@@ -25,7 +25,7 @@ LINK_WEIGHTS = {
     "meaning": 0.0,
     "description_near": 2.0,
     "description_anywhere": 0.7,
-    "description_meaning": 2.0,
+    "description_meaning": 5.0,
     # The entity's prominence
     "size": 0.7,
     "names": 0.2,

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
-from recommender.linking.automaton import LevenshteinAutomaton, NameFinder, distance_for_length
+from recommender.linking.automaton import NameFinder, distance_for_length
 
 quick = settings(derandomize=True, deadline=None, max_examples=200)
 LETTERS = "abж北😀"
@@ -10,11 +10,13 @@ words = st.text(LETTERS, min_size=1, max_size=6)
 
 
 @quick
-@given(st.text(LETTERS, min_size=1, max_size=9), st.text(LETTERS, max_size=12), st.integers(0, 2))
-def test_the_automaton_accepts_exactly_the_strings_within_its_distance(pattern, text, distance):
-    edits = {end: Levenshtein.distance(pattern, text[:end]) for end in range(1, len(text) + 1)}
-    expected = {end: count for end, count in edits.items() if count <= distance}
-    assert dict(LevenshteinAutomaton(pattern, distance).prefixes(text)) == expected
+@given(st.text(LETTERS, min_size=3, max_size=15), st.text(LETTERS, max_size=20), st.integers(0, 2))
+def test_the_automaton_accepts_exactly_the_strings_within_its_distance(name, text, distance):
+    text = name[1:] + text + name[:2] + name[3:]
+    runs = ((a, b) for a in range(len(text)) for b in range(a + 1, len(text) + 1))
+    edits = {(a, b): Levenshtein.distance(name, text[a:b]) for a, b in runs}
+    found = NameFinder([" ".join(name)], distance).find(list(text))
+    assert {f[:2]: f.distance for f in found} == {r: n for r, n in edits.items() if n <= distance}
 
 
 @quick

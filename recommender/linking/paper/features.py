@@ -9,8 +9,8 @@ from rapidfuzz.distance import JaroWinkler, Levenshtein
 
 from kb.entity import Entity
 from kb.names import name_key
+from recommender.linking.arrays import Floats
 from recommender.linking.encoder import Encoder
-from recommender.linking.scorer import Floats
 
 _STRING_TESTS = ("equal", "prefix", "suffix", "substring", "levenshtein", "jaro_winkler")
 NAMES = (

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from msgspec import Struct
 
-from recommender.linking.scorer import Floats, Scorer
+from recommender.linking.arrays import Floats
+from recommender.linking.scorer import Scorer
 
 Preference = tuple[Floats, int]
 """The features of one mention's candidates, and the row that the annotator chose."""

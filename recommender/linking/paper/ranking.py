@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from recommender.linking.arrays import Floats
 from recommender.linking.candidates import CandidateFinder
 from recommender.linking.lessons import Lesson
 from recommender.linking.paper.features import paper_features
@@ -11,7 +12,7 @@ from recommender.linking.paper.rankers import FITS, Preference, RankNet
 from recommender.linking.passages import Passage
 from recommender.linking.ranker_training import answered_tables
 from recommender.linking.ranking import INDEX, Table
-from recommender.linking.scorer import Floats, Scorer, softmax_within
+from recommender.linking.scorer import Scorer, softmax_within
 
 _MOST_CANDIDATES = 1_000
 

@@ -1,0 +1,111 @@
+"""Collects each question's candidates from every source, looking no further than it has to."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+import numpy as np
+
+from kb.entity import Entity
+from recommender.linking import similarity
+from recommender.linking.arrays import Floats
+from recommender.linking.candidates import CandidateFinder
+from recommender.linking.experience import Experience, Neighbours
+from recommender.linking.pools import COLUMN, Pool, closest_name
+from recommender.linking.questions import Question
+
+
+class Depth(Enum):
+    GLANCE = auto()
+    SPELLING = auto()
+    MEANING = auto()
+
+
+def depth_for(question: Question, learnt: Experience, all_rivals: bool) -> Depth:
+    """A string that has always had the same link needs rivals only if someone will look at them."""
+    links = learnt.memory.links(question.key)
+    if not any(links):
+        return Depth.MEANING
+    return Depth.SPELLING if all_rivals or len(links) > 1 else Depth.GLANCE
+
+
+def search(
+    questions: Sequence[Question],
+    depths: Sequence[Depth],
+    finder: CandidateFinder,
+    deadline: float | None,
+) -> list[Pool]:
+    searches = {
+        Depth.GLANCE: finder.at_a_glance,
+        Depth.SPELLING: finder.by_spelling,
+        Depth.MEANING: finder.by_meaning_too,
+    }
+    pairs = list(zip(questions, depths, strict=True))
+    found = {
+        depth: searches[depth]({q.key: q.text for q, d in pairs if d is depth}, deadline)
+        for depth in Depth
+        if depth in depths
+    }
+    return [found[depth][question.key] for question, depth in pairs]
+
+
+def gather(
+    questions: Sequence[Question],
+    depths: Sequence[Depth],
+    finder: CandidateFinder,
+    learnt: Experience,
+    deadline: float | None,
+) -> tuple[list[Pool], list[Neighbours]]:
+    pools = search(questions, depths, finder, deadline)
+    neighbours = learnt.neighbours(questions, [depth is not Depth.GLANCE for depth in depths])
+    suggested = _suggested(questions, pools, neighbours, finder, learnt)
+    added = [
+        [closest_name(entity, question.text) for entity in entities] if question.key else []
+        for question, entities in zip(questions, suggested, strict=True)
+    ]
+    described = finder.describe([question.key for question in questions], added)
+    for number, (pool, more, features) in enumerate(zip(pools, added, described, strict=True)):
+        if more and pool.matches:  # not among the nearest, so about as far as the rest
+            features[:, COLUMN["meaning"]] = pool.features[:, COLUMN["meaning"]].mean()
+        pools[number] = pool = Pool(pool.matches + more, np.concatenate([pool.features, features]))
+        _add_learnt_names(pool, questions[number], neighbours[number], learnt)
+    return pools, neighbours
+
+
+def _suggested(
+    questions: Sequence[Question],
+    pools: list[Pool],
+    neighbours: list[Neighbours],
+    finder: CandidateFinder,
+    learnt: Experience,
+) -> list[list[Entity]]:
+    """What earlier annotations, an abbreviation itself or a longer mention adds to each pool."""
+    by_word: dict[str, list[Entity]] = {}
+    for question, pool in zip(questions, pools, strict=True):
+        if " " in question.key and pool.matches:
+            for word in question.key.split(" "):
+                by_word.setdefault(word, []).append(pool.matches[0].entity)
+    short_forms = finder.kb.named([q.written_key if q.abbreviated else "" for q in questions])
+    links, suggested = learnt.memory.links, []
+    for question, pool, near, named in zip(questions, pools, neighbours, short_forms, strict=True):
+        iris = (*links(question.key), *links(question.written_key), *near)
+        more = {iri: learnt.entities[iri] for iri in iris if iri in learnt.entities}
+        more |= {entity.iri: entity for entity in by_word.get(question.key, ())}
+        more |= {match.entity.iri: match.entity for match in named}
+        suggested.append([entity for iri, entity in more.items() if iri not in pool.rows])
+    return suggested
+
+
+def _add_learnt_names(
+    pool: Pool, question: Question, neighbours: Neighbours, learnt: Experience
+) -> None:
+    """A string that was linked to an entity is one more of its names."""
+    spelling: Floats = pool.features[:, : len(similarity.COLUMNS)]
+    meaning = pool.features[:, COLUMN["meaning"]]
+    for iri, near in neighbours.items():
+        if (row := pool.rows.get(iri)) is not None:
+            np.maximum(spelling[row], near.likeness, out=spelling[row])
+            if nearly_equal := near.likeness[COLUMN["nearly_equal"]]:
+                meaning[row] = max(meaning[row], meaning.max() * nearly_equal)
+    for label in learnt.memory.links(question.key):
+        if label in pool.rows:
+            spelling[pool.rows[label]] = 1
