@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from cachetools import LRUCache
@@ -105,6 +106,8 @@ class CandidateFinder:
         pools = self._cached(unsettled, "meaning")
         missing = [key for key in unsettled if key not in pools]
         encoded = encoder.encode_cached(missing)
+        readable = encoded.any(axis=1)
+        missing, encoded = list(compress(missing, readable)), encoded[readable]
         found = [self._nearest(vector, vectors) for vector in encoded]
         fresh = {}
         described = self.describe(missing, found)

@@ -14,7 +14,7 @@ import msgspec
 from filelock import FileLock
 
 from kb.search import KnowledgeBase
-from recommender.linking.encoder import Encoder
+from recommender.linking.encoder import Encode, Encoder, load_model
 from recommender.linking.vectors import NameVectors, VectorStore
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,9 @@ def _identity(model: str) -> str:
 
 
 class Embeddings:
-    def __init__(self, model: str, folder: Path) -> None:
+    def __init__(self, model: str, folder: Path, shared_model: Encode | None = None) -> None:
+        """`shared_model` stands for the model where another process holds it."""
+        self._shared_model = shared_model
         self.model = model
         self.encoder: Encoder | None = None
         """None until the model has loaded."""
@@ -49,7 +51,7 @@ class Embeddings:
         with self._loading:
             if self.encoder is None and self._error is None:
                 try:
-                    self.encoder = Encoder(self.model)
+                    self.encoder = Encoder(self._shared_model or load_model(self.model))
                 except Exception as error:  # whatever the hub or the files do, we serve without
                     cause = str(error).partition("\n")[0]
                     self._error = (

@@ -68,7 +68,7 @@ def tabulate(
     deadline: float | None = None,
     certainty: Sequence[float] | None = None,
 ) -> Table:
-    """`certainty` says how likely each question is to be a mention at all, if that is still open."""
+    """`certainty` is how likely each question is to be a mention, while that is still open."""
     pools, neighbours = gather(questions, depths, finder, learnt, deadline)
     matches = [pool.matches for pool in pools]
     entities = [[match.entity for match in some] for some in matches]

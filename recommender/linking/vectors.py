@@ -98,8 +98,6 @@ class NameVectors:
         return self._vectors[self._rows[ids]] * np.float32((ids >= 0)[:, None] / _SCALE)
 
     def nearest(self, vector: Vectors, count: int) -> list[str]:
-        if not vector.any():
-            return []
         differing = np.zeros(len(self._rows), np.uint16)
         signs = _signs(vector[None] * _SCALE, self._centre)[0]
         for column, word in zip(self._signs, signs, strict=True):

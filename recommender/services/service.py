@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from recommender.documents import Document
 from recommender.errors import NotFound
+from recommender.linking.encoder import Encode
 from recommender.services import folders
 from recommender.services.learnt import LearntCache
 from recommender.services.recommenders import Engine, Recommender
@@ -24,11 +25,11 @@ REFITS = "refit"
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, shared_model: Encode | None = None) -> None:
         self.settings = settings
         self._started = time.monotonic()
         self.catalog = folders.open_catalog(settings)
-        self.embeddings = folders.open_embeddings(settings)
+        self.embeddings = folders.open_embeddings(settings, shared_model)
         self.database = folders.open_database(settings)
         self.jobs = Jobs(self.database, folders.open_queue(settings))
         self.snapshots = Snapshots(self.database)

@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from multiprocessing import get_context
 from typing import Any
 
@@ -22,7 +23,8 @@ from kb.errors import LinkwrightError
 from recommender.errors import Unavailable
 from recommender.services.logs import configure_logging
 from recommender.services.runtime import keep_small
-from recommender.services.worker_process import Supervisor
+from recommender.services.supervisor import Supervisor
+from recommender.services.worker_process import run_worker
 from recommender.settings import WEB_THREADS, Settings
 
 
@@ -53,7 +55,21 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> Non
         if on_ready:
             on_ready()
 
-    _Arbiter(_Application(settings, listener.detach(), ready), Supervisor(settings)).run()
+    door, supervisors = _other_processes(settings)
+    _Arbiter(_Application(settings, listener.detach(), door, ready), supervisors).run()
+
+
+def _other_processes(settings: Settings) -> tuple[int | None, list[Supervisor]]:
+    """The door to the encoder process, if one is needed, and the processes to keep running."""
+    from recommender.services.encoder_process import run_encoder
+
+    door, supervisors = None, []
+    if settings.embeddings and settings.knowledge_bases:
+        door, inside = (end.detach() for end in socket.socketpair(type=socket.SOCK_DGRAM))
+        encode = partial(run_encoder, settings.embeddings, inside, os.getpid())
+        supervisors.append(Supervisor("encoder", encode, [inside]))
+    work = partial(run_worker, settings, settings.worker, os.getpid(), door)
+    return door, [Supervisor("background worker", work, [door] if door else []), *supervisors]
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -114,8 +130,11 @@ def _index_files(settings: Settings) -> None:
 
 
 class _Application(BaseApplication):
-    def __init__(self, settings: Settings, listener: int, ready: Callable[[Arbiter], None]) -> None:
+    def __init__(
+        self, settings: Settings, listener: int, door: int | None, ready: Callable[[Arbiter], None]
+    ) -> None:
         self._settings = settings
+        self._door = door
         self._options = {
             "bind": f"fd://{listener}",
             "workers": settings.web_processes,
@@ -137,11 +156,13 @@ class _Application(BaseApplication):
             self.cfg.set(name, value)
 
     def load(self) -> Any:
+        from recommender.services.encoder_process import SharedModel
         from recommender.services.service import Service
         from recommender.services.upkeep import warm_up
         from recommender.web.app import create_app
 
-        service = Service(self._settings)
+        shared = None if self._door is None else SharedModel(self._door, background=False)
+        service = Service(self._settings, shared)
         app = create_app(service)
         threading.Thread(target=warm_up, args=[service], daemon=True).start()
         return app
@@ -156,14 +177,16 @@ class _Logger(Logger):
 
 
 class _Arbiter(Arbiter):
-    def __init__(self, app: BaseApplication, supervisor: Supervisor) -> None:
-        self._supervisor = supervisor
+    def __init__(self, app: BaseApplication, supervisors: list[Supervisor]) -> None:
+        self._supervisors = supervisors
         super().__init__(app)
 
     def manage_workers(self) -> None:
         super().manage_workers()
-        self._supervisor.keep_alive()
+        for supervisor in self._supervisors:
+            supervisor.keep_alive()
 
     def stop(self, graceful: bool = True) -> None:
-        self._supervisor.stop()
+        for supervisor in self._supervisors:
+            supervisor.stop()
         super().stop(graceful)

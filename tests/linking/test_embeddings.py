@@ -1,8 +1,14 @@
+import os
+import signal
+import subprocess
+
 import pytest
 
 from recommender.linking.embeddings import Embeddings
 from recommender.linking.linker import Linker
+from tests.conftest import eventually
 from tests.linking.support import best, mentions
+from tests.requests import Annotator, marked
 
 SYNONYMS = [
     ("tumour", "neoplasm"),
@@ -79,3 +85,24 @@ def test_without_the_model_linking_works_and_the_status_says_why(make_kb, tmp_pa
     )
     assert embeddings.status(kb)["state"] == "missing"
     assert "no/model" in embeddings.status(kb)["error"]
+
+
+def test_the_server_links_on_while_its_encoder_process_restarts(
+    start_server, model_folder, tmp_path
+):
+    (tmp_path / "kb.csv").write_text(
+        "id,label\n" + "".join(f"x:{n},{name}\n" for n, name in enumerate(NAMES))
+    )
+    server = start_server("--kb", tmp_path / "kb.csv", "--embeddings", model_folder)
+    alice = Annotator("alice")
+
+    def reason(mention):
+        status, reply = server.call("/linker/predict", alice.predict_body(marked(f"[{mention}]")))
+        assert status == 200
+        return "".join(suggestion.explanation for suggestion in alice.suggestions(reply)[:1])
+
+    eventually(lambda: reason("kidney tumour") == "close in meaning to the label 'renal neoplasm'")
+    encoder = ["pgrep", "-P", str(server.process.pid), "-f", "supervisor encoder"]
+    os.kill(int(subprocess.check_output(encoder)), signal.SIGKILL)
+    assert reason("renal neoplasms") == "spelt like the label 'renal neoplasm'"
+    eventually(lambda: reason("heart failure") == "close in meaning to the label 'cardiac arrest'")

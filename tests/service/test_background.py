@@ -69,22 +69,18 @@ def model_arrives(monkeypatch):
     """Stands in for an embedding model whose loading ends when the event is set."""
     arrived = threading.Event()
 
-    class Encoder:
-        dimensions = 8
+    def encode(texts):
+        seeds = (zlib.crc32(text.encode()) for text in texts)
+        signs = [np.random.default_rng(seed).choice([-1, 1], 8) for seed in seeds]
+        return (np.reshape(signs, (-1, 8)) / 8**0.5).astype(np.float32)
 
-        def __init__(self, name):
-            arrived.wait(60)
-            if name == "absent":
-                raise OSError("no such model")
+    def load_model(name):
+        arrived.wait(60)
+        if name == "absent":
+            raise OSError("no such model")
+        return encode
 
-        def encode(self, texts):
-            seeds = (zlib.crc32(text.encode()) for text in texts)
-            signs = [np.random.default_rng(seed).choice([-1, 1], 8) for seed in seeds]
-            return (np.reshape(signs, (-1, 8)) / 8**0.5).astype(np.float32)
-
-        encode_cached = encode
-
-    monkeypatch.setattr(embeddings, "Encoder", Encoder)
+    monkeypatch.setattr(embeddings, "load_model", load_model)
     return arrived
 
 

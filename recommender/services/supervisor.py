@@ -1,0 +1,54 @@
+"""Keeps the server's other processes running."""
+
+import logging
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+_RESTART_SECONDS = 2.0
+
+log = logging.getLogger("recommender.supervisor")
+
+
+class Supervisor:
+    """Starts a process afresh, not by a fork, after which torch and LightGBM would hang."""
+
+    def __init__(self, name: str, task: Callable[[], object], descriptors: Sequence[int]) -> None:
+        self._name = name
+        self._task = task
+        self._descriptors = descriptors
+        self._process: subprocess.Popen[bytes] | None = None
+        self._started = -_RESTART_SECONDS
+
+    def keep_alive(self) -> None:
+        if self._process and self._process.poll() is None:
+            return
+        if time.monotonic() - self._started < _RESTART_SECONDS:
+            return
+        if self._process:
+            log.warning("The %s has died, and is being restarted", self._name)
+        self._started = time.monotonic()
+        # The task goes by pipe, as its settings hold secrets that a command line would show.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, self._name],
+            stdin=subprocess.PIPE,
+            pass_fds=self._descriptors,
+        )
+        assert self._process.stdin
+        with suppress(BrokenPipeError), self._process.stdin as pipe:
+            pickle.dump(self._task, pipe)
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.terminate()
+            try:
+                self._process.wait(5)
+            except subprocess.TimeoutExpired:
+                self._process.kill()
+
+
+if __name__ == "__main__":
+    pickle.load(sys.stdin.buffer)()
