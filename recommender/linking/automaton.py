@@ -131,8 +131,8 @@ class NameFinder:
         while len(names):
             equal = self._letters[self._firsts[names] + steps] == letters[begins + steps, None]
             visited = np.empty(equal.shape[:2], np.intp)
-            for step, symbols in enumerate(equal.view(np.uint8) @ bits):
-                visited[step] = states = transitions[states, symbols]
+            for number, symbols in enumerate(equal.view(np.uint8) @ bits):
+                visited[number] = states = transitions[states, symbols]
             unread = self._lengths[names] - steps - 1
             step, run = np.nonzero(
                 (abs(unread) <= _MOST_EDITS) & (word_at[begins + steps + 1] >= 0)

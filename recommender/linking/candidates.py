@@ -2,8 +2,8 @@
 
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 from cachetools import LRUCache
@@ -37,6 +37,8 @@ _TELLING_LETTERS = 4
 _NEAREST_NAMES = 15
 _CACHED_CANDIDATES = 120_000
 _LONGEST_QUERY = 200
+
+_encoding = ThreadPoolExecutor(8, "encoding")
 
 
 class CandidateFinder:
@@ -97,17 +99,21 @@ class CandidateFinder:
         return pools | self._keep(self._pools_of(found), "spelling")
 
     def by_meaning_too(self, mentions: dict[str, str], deadline: float | None) -> dict[str, Pool]:
-        """Only mentions that are no entity's name are embedded: the others gain nothing by it."""
-        spelt = self.by_spelling(mentions, deadline)
+        """Only what spelling leaves open is embedded, while the search by spelling goes on."""
         vectors, encoder = self.vectors, self.encoder
         if not vectors or not encoder:
-            return spelt
-        unsettled = [key for key, pool in spelt.items() if key and not pool.exact]
+            return self.by_spelling(mentions, deadline)
+        first_look = self.by_spelling if self.kb.live else self.at_a_glance
+        unsettled = [
+            k for k, pool in first_look(mentions, deadline).items() if k and not pool.settled
+        ]
         pools = self._cached(unsettled, "meaning")
         missing = [key for key in unsettled if key not in pools]
-        encoded = encoder.encode_cached(missing)
-        readable = encoded.any(axis=1)
-        missing, encoded = list(compress(missing, readable)), encoded[readable]
+        encoding = _encoding.submit(encoder.encode_cached, missing)
+        spelt = self.by_spelling(mentions, deadline)
+        encoded = encoding.result()
+        readable = np.flatnonzero(encoded.any(axis=1))
+        missing, encoded = [missing[row] for row in readable.tolist()], encoded[readable]
         found = [self._nearest(vector, vectors) for vector in encoded]
         fresh = {}
         described = self.describe(missing, found)

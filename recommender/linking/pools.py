@@ -32,6 +32,7 @@ COLUMNS = (
 COLUMN = {name: index for index, name in enumerate(COLUMNS)}
 
 INEXACT_NAMESAKES = 8
+_SETTLED = 0.97
 
 
 class _Breadth(NamedTuple):
@@ -54,8 +55,10 @@ class Pool:
         return {match.entity.iri: row for row, match in enumerate(self.matches)}
 
     @property
-    def exact(self) -> bool:
-        return bool(self.features[:, COLUMN["exact"]].any())
+    def settled(self) -> bool:
+        """Whether some name is the mention, or is so but for a letter."""
+        spelling, qualified = self.features[:, [COLUMN["spelling"], COLUMN["qualified"]]].T
+        return bool((spelling * (1 - qualified) >= _SETTLED).any())
 
 
 EMPTY = Pool([], np.empty((0, len(COLUMNS)), np.float32))

@@ -147,7 +147,7 @@ class Prediction:
     def _ranked(self, table: Table, chances: Floats, drawn: list[bool]) -> Iterator[Answer]:
         for number, shares in enumerate(table.per_question(chances)):
             question, start = table.questions[number], table.starts[number]
-            candidates = []
+            candidates: list[Candidate] = []
             for row in np.argsort(-shares, kind="stable")[: self.offer.candidates].tolist():
                 if candidates and shares[row] < _WORTH_SHOWING and not drawn[number]:
                     break

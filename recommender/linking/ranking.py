@@ -111,7 +111,7 @@ def _add_context(
         rivals = [table.matches[number][row] for row in rows]
         if len({rival.entity.description for rival in rivals}) > 1:
             found = around.compare(table.questions[number], rivals)
-            table.features[np.ix_(table.starts[number] + 1 + rows, _CONTEXT)] = found
+            table.features[table.starts[number] + 1 + rows[:, None], _CONTEXT] = found
 
 
 def _add_standing(table: Table) -> None:

@@ -4,12 +4,13 @@ The three questions are independent, so mentions may nest. Features are hashed, 
 knows a language.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from unicodedata import category
 from zlib import crc32
 
 import numpy as np
-import regex
 from msgspec import Struct
 from numpy.typing import NDArray
 
@@ -21,8 +22,8 @@ from recommender.linking.passages import LOWER, TITLE, Passage, Span
 BEGIN, INSIDE, END = range(3)
 
 _BITS = 19
-_RUNS = regex.compile(r"(.)\1+")
-_SHAPES = [(regex.compile(p), s) for p, s in ((r"\p{Lu}", "X"), (r"\p{Ll}", "x"), (r"\d", "9"))]
+_RUNS = re.compile(r"(.)(?=\1\1)")
+_SHAPES = {"Lu": "X", "Ll": "x", "Nd": "9", "Lo": "o", "Mn": "o", "Mc": "o"}
 _ROUND = np.uint64(0x9E3779B97F4A7C15)
 
 # Each template joins some attributes, each taken at a distance from the word.
@@ -63,12 +64,15 @@ def _code(text: str) -> int:
     return crc32(text.encode("utf-8", "replace"))
 
 
+@lru_cache(maxsize=1 << 14)
+def _shape_of(character: str) -> str:
+    return _SHAPES.get(category(character), character)
+
+
 @lru_cache(maxsize=1 << 16)
 def _form_codes(form: str) -> tuple[int, ...]:
-    word, shape = fold(form) or form, form
-    for pattern, symbol in _SHAPES:
-        shape = pattern.sub(symbol, shape)
-    shape = _RUNS.sub(r"\1\1", regex.sub(r"[\p{Lo}\p{M}]", "o", shape))
+    word = fold(form) or form
+    shape = _RUNS.sub("", "".join(map(_shape_of, form)))
     parts = (form, word, shape, word[:5], word[:3], word[-2:], word[-3:], word[-4:], word[-5:])
     return tuple(map(_code, parts))
 

@@ -15,6 +15,8 @@ from recommender.linking.encoder import Vectors
 
 _SCALE = 400  # no component of a sentence vector comes near 127 / 400
 _SHORTLIST = 150
+_SAMPLED = 5
+_CACHED = 1 << 13  # names whose sign bits fit the processor's cache
 _BLOCK = 1 << 15
 
 
@@ -98,12 +100,18 @@ class NameVectors:
         return self._vectors[self._rows[ids]] * np.float32((ids >= 0)[:, None] / _SCALE)
 
     def nearest(self, vector: Vectors, count: int) -> list[str]:
-        differing = np.zeros(len(self._rows), np.uint16)
-        signs = _signs(vector[None] * _SCALE, self._centre)[0]
-        for column, word in zip(self._signs, signs, strict=True):
-            differing += np.bitwise_count(column ^ word)
-        ids = np.arange(len(differing))
-        if len(ids) > _SHORTLIST:
-            ids = ids[differing <= np.partition(differing, _SHORTLIST)[_SHORTLIST]]
+        signs = _signs(vector[None] * _SCALE, self._centre).T
+        differing = np.concatenate(
+            [
+                np.bitwise_count(self._signs[:, first : first + _CACHED] ^ signs).sum(0, np.uint16)
+                for first in range(0, len(self._rows) + 1, _CACHED)
+            ]
+        )
+        most = np.bincount(differing[::_SAMPLED]).cumsum().searchsorted(_SHORTLIST / _SAMPLED)
+        ids = (
+            np.flatnonzero(differing <= most)
+            if len(differing) > 10 * _SHORTLIST
+            else np.arange(len(differing))
+        )
         best = ids[np.argsort(self._vectors[self._rows[ids]] @ -vector)[:count]]
         return list(map(self._keys.restore_key, best.tolist()))

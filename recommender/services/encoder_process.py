@@ -72,7 +72,7 @@ class SharedModel:
                 self._resting_until = time.monotonic() + _REST_SECONDS
                 raise TimeoutError("The encoder process did not answer.")
             try:
-                return msgspec.msgpack.decode(connection.recv_bytes(), type=Reply)
+                return msgspec.msgpack.decode(connection.recv_bytes())
             except EOFError:
                 raise ConnectionResetError("The encoder process has ended.") from None
 
