@@ -215,7 +215,7 @@ class Index:
             exact = self._keys.get(key + " ")
             matches = self._matches(exact, None)
             if deadline is None or time.monotonic() < deadline:
-                numbers = self._trigrams.search(key, limit + 1)
+                numbers = self._trigrams.search(key, limit + 1, known=exact is not None)
                 for number in [number for number in numbers if number != exact][:limit]:
                     matches += self._foremost(number, MOST_NAMESAKES)
             results.append(matches)

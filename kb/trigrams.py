@@ -9,9 +9,11 @@ import tantivy
 from tantivy import Occur, Query
 
 # A search costs as much as the postings it walks, and the common trigrams say least. Leaving out
-# those past this budget makes a million names nearly as quick to search as ten thousand.
+# those past this budget keeps a search quick however many names there are.
 POSTINGS_BUDGET = 30_000
-FEWEST_TRIGRAMS = 7
+FEWEST_TRIGRAMS = 6
+BUDGET_IF_KNOWN = 6_000
+FEWEST_IF_KNOWN = 2
 MOST_TRIGRAMS = 32
 
 
@@ -48,15 +50,23 @@ class Trigrams:
 
         self._clause = clause
 
-    def search(self, key: str, limit: int, unfinished: bool = False) -> list[int]:
-        """The numbers of the nearest keys, best first. An unfinished key may end in mid-word."""
+    def search(
+        self, key: str, limit: int, unfinished: bool = False, known: bool = False
+    ) -> list[int]:
+        """The numbers of the nearest keys, best first.
+
+        An unfinished key may end in mid-word. A known key is a name itself, so its rarest trigrams
+        are no slips of the pen, and fewer of them will do.
+        """
+        budget = BUDGET_IF_KNOWN if known else POSTINGS_BUDGET
+        fewest = FEWEST_IF_KNOWN if known else FEWEST_TRIGRAMS
         padded = f" {key}" if unfinished else f" {key} "
         trigrams = {padded[start : start + 3] for start in range(len(padded) - 2)}
         clauses: list[tuple[Occur, Query]] = []
         postings = 0
         for count, _, clause in sorted(map(self._clause, trigrams)):
             postings += count
-            if len(clauses) >= (FEWEST_TRIGRAMS if postings > POSTINGS_BUDGET else MOST_TRIGRAMS):
+            if len(clauses) >= (fewest if postings > budget else MOST_TRIGRAMS):
                 break
             if count:
                 clauses.append(clause)
