@@ -33,9 +33,16 @@ def _with_punctuation(passage: Passage, span: Span, name: str) -> Span:
 def learnt_spans(
     passage: Passage, memory: Memory, distance: int | None = None
 ) -> dict[Span, Found]:
+    finds = [
+        found for found in memory.finder(distance).find(passage.words) if memory.links(found.key)
+    ]
+    closest: dict[tuple[str, int], int] = {}
+    for found in sorted(finds, key=lambda found: -found.distance):
+        closest[found.key, found.start] = closest[found.key, -found.stop] = found.distance
     spans = {}
-    for found in memory.finder(distance).find(passage.words):
-        if memory.links(found.key):
+    for found in finds:
+        # "of Kilkenny" is two edits from "Kilkenny", but no variant of it.
+        if found.distance == closest[found.key, found.start] == closest[found.key, -found.stop]:
             span = passage.span_of_words(found.start, found.stop)
             spans[_with_punctuation(passage, span, memory.surface(found.key))] = found
     return spans

@@ -32,12 +32,19 @@ _ROMAN = {
     numeral: str(n)
     for n, numeral in enumerate(["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x"], 1)
 }
+_UNSTEADY = regex.compile(r"(?<=.)[aeiouyαεηιουωаеиоуыэюя]|(\p{L})(?=\1)")
 _WORDS_COMPARED = 24
 
 
 @lru_cache(maxsize=1 << 16)
 def _numbers(key: str) -> int:
     return hash(frozenset(_ROMAN.get(number, number) for number in _NUMBER.findall(key)))
+
+
+@lru_cache(maxsize=1 << 16)
+def _skeleton(word: str) -> int:
+    """Vowels and doubled letters are what old, regional and careless spellings vary most."""
+    return hash(_UNSTEADY.sub("", word))
 
 
 def _objects(texts: Sequence[str]) -> NDArray[np.object_]:
@@ -53,6 +60,7 @@ class _Keys:
         self.words = np.array([numbered.setdefault(w, len(numbered)) for w in chain(*split)])
         self.vocabulary = _objects([_ROMAN.get(word, word) for word in numbered])
         self.word_lengths = np.fromiter(map(len, self.vocabulary), np.intp)
+        self.skeletons = np.fromiter(map(_skeleton, self.vocabulary), np.int64)
         self.weights = rarity(list(numbered))
         self.sizes = np.fromiter(map(len, split), np.intp)
         self.starts = self.sizes.cumsum() - self.sizes
@@ -68,7 +76,9 @@ class _Keys:
         ratio = cpdist(a, b, scorer=Indel.normalized_similarity)
         shared = cpdist(a, b, scorer=Prefix.similarity)
         stem = 0.75 * (shared >= np.maximum(3, np.minimum(shorter, 6)))
-        return np.where(shorter < 3, ratio == 1, np.maximum((ratio - 0.5) * 2, stem).clip(0))
+        respelt = 0.85 * ((self.skeletons[left] == self.skeletons[right]) & (shorter > 3))
+        alike = np.maximum.reduce([(ratio - 0.5) * 2, stem, respelt])
+        return np.where(shorter < 3, ratio == 1, alike)
 
     def covered(self, owners: Ints, likeness: Floats) -> Floats:
         """The rarity-weighted mean of `likeness`, which has a value for each word of each owner."""

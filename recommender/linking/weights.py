@@ -1,4 +1,9 @@
-"""The fixed weights, which score before any annotation and which learning starts from."""
+"""The fixed weights, which score before any annotation and which learning starts from.
+
+They are log odds, fitted on the training splits of seven corpora in three languages with their
+signs held. Those that no corpus could teach, such as rejections and tiny knowledge bases, are set
+by hand. A weight of 0 leaves its feature to be learnt.
+"""
 
 LINK_WEIGHTS = {
     # The mention against the entity's names
