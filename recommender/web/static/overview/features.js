@@ -35,10 +35,8 @@ const MEANINGS = {
   child_named: "A child of it is in the text",
   sibling_named: "A sibling of it is in the text",
   related_named: "A related entity is in the text",
-  none: "Chance that no entity fits",
-  none_before: "No entity fitted before",
 };
 
 export function featureMeaning(name) {
-  return MEANINGS[name] ?? name.replace(/^none_/, "No entity fits: ").replaceAll("_", " ");
+  return MEANINGS[name] ?? name.replaceAll("_", " ");
 }
