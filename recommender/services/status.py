@@ -70,7 +70,7 @@ def status(service: Service, grant: Grant, url: str) -> dict[str, Any]:
             for name in service.settings.knowledge_bases
             if grant.full or name in used
         ],
-        "recommenders": [_recommender(service, r, url) for r in recommenders],
+        "recommenders": [recommender_status(service, r, url) for r in recommenders],
         "models": _models(service, recommenders),
     }
     if grant.full:
@@ -84,7 +84,7 @@ def knowledge_base_status(service: Service, name: str) -> dict[str, Any]:
     return {"name": name, **asdict(service.catalog.status(name))}
 
 
-def _recommender(service: Service, recommender: Recommender, url: str) -> dict[str, Any]:
+def recommender_status(service: Service, recommender: Recommender, url: str) -> dict[str, Any]:
     url = f"{url}/{recommender.name}"
     return {
         "name": recommender.name,

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from flask import Response, current_app, g, request
+from werkzeug.datastructures import MultiDict
 
 from recommender.errors import InvalidInput
 from recommender.services.access import Grant
@@ -56,9 +57,29 @@ def json_response(content: Any, status: int = 200) -> Response:
     return Response(msgspec.json.encode(content), status, mimetype="application/json")
 
 
-def query(name: str, shape: type[_T]) -> _T | None:
+def _parameters() -> MultiDict[str, str]:
     """From the query string or, for an upload, from the form."""
-    given = request.values if request.mimetype == "multipart/form-data" else request.args
+    return request.values if request.mimetype == "multipart/form-data" else request.args
+
+
+def allow_only(*names: str) -> None:
+    """For routes that delete or replace data, where an ignored parameter would hit other data."""
+    for name, values in _parameters().lists():
+        if name not in names:
+            known = ", ".join(names) or "none"
+            raise InvalidInput(f"There is no parameter '{name}' here. This route takes {known}.")
+        if len(set(values)) > 1:
+            raise InvalidInput(f"The parameter '{name}' has several values. Give one.")
+
+
+def refuse_body() -> None:
+    """For deletions, which the sender may believe that the body narrows."""
+    if request.stream.read(1):
+        raise InvalidInput("This route takes no body, so nothing was deleted. Use the URL alone.")
+
+
+def query(name: str, shape: type[_T]) -> _T | None:
+    given = _parameters()
     if name not in given:
         return None
     try:

@@ -36,6 +36,18 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Status"}
         default: {$ref: "#/components/responses/Problem"}
+  /{recommender}:
+    get:
+      summary: One recommender's settings, and what to enter in INCEpTION
+      parameters:
+        - $ref: "#/components/parameters/Recommender"
+      responses:
+        "200":
+          description: The URL and its token are right.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/RecommenderStatus"}
+        default: {$ref: "#/components/responses/Problem"}
   /metrics:
     get:
       summary: Figures for Prometheus

@@ -13,11 +13,13 @@ from recommender.services import status as reports
 from recommender.services import upkeep
 from recommender.services.forgetting import forget
 from recommender.web.context import (
+    allow_only,
     any_token,
     base_url,
     grant,
     json_response,
     query,
+    refuse_body,
     service,
     wants_wait,
 )
@@ -36,6 +38,13 @@ def health() -> Response:
 @any_token
 def status() -> Response:
     return json_response(reports.status(service(), grant(), base_url()))
+
+
+@blueprint.get("/<recommender>", strict_slashes=False)
+def describe(recommender: str) -> Response:
+    """People check the URL that they are to paste into INCEpTION by opening it."""
+    chosen = service().recommender(recommender)
+    return json_response(reports.recommender_status(service(), chosen, base_url()))
 
 
 @blueprint.get("/metrics")
@@ -60,13 +69,17 @@ def refresh(name: str) -> Response:
 
 @blueprint.delete("/data")
 def delete_data() -> Response:
-    deleted = forget(service(), query("project", int), query("user", str))
-    return json_response({"deleted": deleted})
+    return _delete(None)
 
 
 @blueprint.delete("/<recommender>/data")
 def delete_recommender_data(recommender: str) -> Response:
-    home = service().recommender(recommender).home
+    return _delete(service().recommender(recommender).home)
+
+
+def _delete(home: str | None) -> Response:
+    allow_only("project", "user")
+    refuse_body()
     deleted = forget(service(), query("project", int), query("user", str), home)
     return json_response({"deleted": deleted})
 

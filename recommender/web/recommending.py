@@ -15,6 +15,7 @@ from recommender.services.outputs import plain_mention
 from recommender.services.recommenders import Recommender
 from recommender.storage.owners import Owner
 from recommender.web.context import (
+    allow_only,
     deadline,
     json_response,
     query,
@@ -55,6 +56,7 @@ def _learn(recommender: Recommender) -> tuple[Response, set[Owner]]:
         export = BytesIO(body)
     else:
         return Response(status=204), training.train(service(), recommender, parse_train(body))
+    allow_only("project", "layer", "feature", "wait")
     which = query("project", int), query("layer", str), query("feature", str)
     imported, teachers = train_from_export(service(), recommender, export, *which)
     return json_response({"learnt": [one._asdict() for one in imported]}), teachers

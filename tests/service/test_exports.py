@@ -64,6 +64,7 @@ def test_a_bad_upload_names_its_cause_and_stores_nothing(make_client):
     assert "zip" in refusal(export().read()[:100])
     assert "bomb" in refusal(zipped({"a": bytes(70 << 20)}).read())
     assert "nothing" in refusal(export().read(), "project=3&feature=nothing")
+    assert "'projekt'" in refusal(export().read(), "projekt=3")
     assert models(client) == []
 
 

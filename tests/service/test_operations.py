@@ -39,6 +39,13 @@ def test_health_and_status(make_client):
     assert "http://localhost/linker" in form.values()
 
 
+def test_a_recommenders_url_can_be_opened(make_client):
+    client = make_client(token="s3cret")
+    for end in ("", "/"):
+        assert client.get(f"/t/s3cret/linker{end}").json["url"].endswith("/t/s3cret/linker")
+    assert "linkr" in detail(client.get("/t/s3cret/linkr"), 404)
+
+
 def test_unknown_addresses_are_problems_too(make_client):
     client = make_client()
     assert "linkr" in detail(client.post("/linkr/train"), 404)
@@ -67,6 +74,25 @@ def test_deletion_leaves_no_trace_of_the_user_and_spares_others(client, tmp_path
     stored = b"".join(file.read_bytes() for file in (tmp_path / "data").glob("linkwright.db*"))
     assert b"Zorblatt" in stored
     assert not re.search(b"(?i)xyzzyplugh|secretive", stored)
+
+
+@pytest.mark.parametrize(
+    ("query", "sent", "cause"),
+    [
+        ("project=0&usr=bob", {}, "'usr'"),
+        ("project=0&User=bob", {}, "'User'"),
+        ("user=alice&projectId=7", {}, "'projectId'"),
+        ("user=alice&user=bob", {}, "several"),
+        ("project=0", {"json": {"user": "bob"}}, "body"),
+        ("project=0", {"data": {"user": "bob"}}, "body"),
+    ],
+)
+def test_a_mistyped_deletion_deletes_nothing(make_client, query, sent, cause):
+    client = make_client()
+    teach(client, ALICE)
+    for route in ("/data", "/linker/data"):
+        assert cause in detail(client.delete(f"{route}?{query}", **sent), 400)
+    assert taught(client, ALICE) == ADA
 
 
 def test_deleting_a_project_reaches_other_processes(make_client):
