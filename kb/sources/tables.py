@@ -36,7 +36,10 @@ _MEANINGS = {
     for rank, heading in enumerate(headings.split())
 }
 _LANGUAGE = re.compile(r"(.*?)[\s_@(\[.-]+([a-z]{2}(?:-[a-z0-9]+)?)[)\]]?")
-_TRUE = frozenset({"true", "1", "yes", "y", "x"})
+# Spreadsheets save truth values in the user's language.
+_YES = "true t 1 yes y x ✓ ✔ deprecated obsolete wahr ja vrai oui verdadero sí si vero sì waar"
+_NO = "false f 0 no n - na n/a falsch nein faux non falso onwaar nee"
+_FLAGS = dict.fromkeys(_YES.split(), "true") | dict.fromkeys(_NO.split(), "false")
 
 
 @dataclass(frozen=True)
@@ -146,7 +149,8 @@ def _statements(
                 )
             identifier = cells[header.id_column]
             if identifier and cells != header.cells:
-                yield from _row(_iri(identifier, base_iri), cells, header, base_iri)
+                subject = _iri(identifier, base_iri)
+                yield from _row(subject, cells, header, base_iri, f"row {number}{where}")
             elif not identifier and (name := _name(cells, header)):
                 raise ValueError(f"row {number}{where} has no id for {name!r}")
     except csv.Error as error:
@@ -159,7 +163,7 @@ def _name(cells: Sequence[str], header: _Header) -> str:
 
 
 def _row(
-    subject: str, cells: Sequence[str], header: _Header, base_iri: str | None
+    subject: str, cells: Sequence[str], header: _Header, base_iri: str | None, place: str
 ) -> Iterator[Statement]:
     for position, predicate, language in header.columns:
         if not (cell := cells[position]):
@@ -171,7 +175,10 @@ def _row(
         elif predicate == BROADER:
             yield from ((subject, BROADER, _iri(each, base_iri), None) for each in _listed(cell))
         elif predicate == DEPRECATED:
-            yield subject, DEPRECATED, str(cell.lower() in _TRUE), ""
+            if (flag := _FLAGS.get(cell.lower())) is None:
+                heading = header.cells[position]
+                raise ValueError(f"{place} has {cell[:60]!r} under {heading!r}; write yes or no")
+            yield subject, DEPRECATED, flag, ""
         elif predicate == _SIZE:
             # A population is whole, so a separator before three digits groups thousands.
             yield subject, _SIZE, re.sub(r"[\s,.'’](?=\d{3}(?!\d))", "", cell), ""

@@ -62,6 +62,12 @@ def test_languages_parents_and_scope(tmp_path):
     assert [each.label for each in read(tmp_path, content, scope="City")] == ["Munich"]
 
 
+@pytest.mark.parametrize(("yes", "no"), [("TRUE", "FALSE"), ("WAHR", "FALSCH"), ("oui", "-")])
+def test_deprecation_as_spreadsheets_save_it(tmp_path, yes, no):
+    kb = read(tmp_path, f"id;label;obsolete\n1;Old;{yes}\n2;New;{no}")
+    assert [each.label for each in kb] == ["New"]
+
+
 def test_quotes_in_a_tab_separated_file_swallow_no_rows(tmp_path):
     kb = read(tmp_path, 'id\tlabel\n1\t"Red" Hugh\n2\t"Black Tom\n3\tCy\n', "kb.tsv")
     assert sorted(each.label for each in kb) == ['"Black Tom', '"Red" Hugh', "Cy"]
@@ -73,6 +79,7 @@ def test_quotes_in_a_tab_separated_file_swallow_no_rows(tmp_path):
         ("person,born\nAda,1815", "id column and a label column.*person,born"),
         ("id,label\n1,Ada\n,Bob", "row 3 has no id for 'Bob'"),
         ("label,id\nAda,1\nBob,", "row 3 has no id for 'Bob'"),
+        ("id,label,Obsolete\n1,Ada,2021", "row 2 has '2021' under 'Obsolete'"),
         ("id,label\n1,Lovelace, Ada", "row 2 has more cells"),
         ('id,label\n1,"Ada\n2,Bob\n', "row 2 has a stray or unclosed quote"),
         ("id,label\n1,Zoë".encode("cp1252"), "CSV UTF-8"),
