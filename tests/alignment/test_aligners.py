@@ -126,3 +126,15 @@ def test_the_gcn_learns_stops_early_and_forgets_what_is_undone():
     assert 10 < sum("validation" in step for step in steps) < 100
     fewer = Labels(matches[:2])
     assert task.fit(fewer).to_bytes() == task.afresh().fit(fewer).to_bytes()
+
+
+def test_loops_compile_where_no_cache_can_be_written(monkeypatch):
+    from numba.core.caching import _CacheLocator
+
+    from recommender.alignment.compiled import compiled
+
+    def refuse(_):
+        raise PermissionError
+
+    monkeypatch.setattr(_CacheLocator, "ensure_cache_path", refuse)
+    assert compiled(lambda number: number + 1)(1) == 2

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from scipy.special import expit
 
 from recommender.alignment.gcn.loss import margin_gradient
 from recommender.alignment.gcn.model import Model
@@ -16,6 +17,7 @@ MAX_EPOCHS, VALIDATE_EVERY, PATIENCE = 4000, 20, 200
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 500
 CANDIDATES = 30
 _RIVALS_IN_VALIDATION = 2000
+_NEIGHBOURHOOD = 5
 # The most numbers in one block of distances.
 _BLOCK = 1 << 22
 
@@ -71,6 +73,7 @@ class Gcn:
         if not len(self._learnt.matches) or not all(mask.any() for mask in self._free):
             return Matching.empty()
         vectors, keys, distances = self.vectors(), [], []
+        usual = [np.zeros(len(mask), np.float32) for mask in self._free]
         nodes = [np.flatnonzero(mask) for mask in self._free]
         for side in (0, 1):
             own, other = (vectors[nodes[s] + self._offset[s]] for s in (side, 1 - side))
@@ -78,9 +81,13 @@ class Gcn:
             ends = np.repeat(nodes[side], places.shape[1]), nodes[1 - side][places.ravel()]
             keys.append(ends[side] << 32 | ends[1 - side])
             distances.append(near.ravel())
+            usual[side][nodes[side]] = near[:, :_NEIGHBOURHOOD].mean(axis=1)
         distinct, first = np.unique(np.concatenate(keys), return_index=True)
         pairs = np.stack([distinct >> 32, distinct & 0xFFFFFFFF], axis=1, dtype=np.int32)
-        return Matching(pairs, _confidence(np.concatenate(distances)[first]))
+        # Local scaling, or a few vectors in crowded places would be everyone's nearest.
+        lead = usual[0][pairs[:, 0]] + usual[1][pairs[:, 1]] - 2 * np.concatenate(distances)[first]
+        # Only a clear lead gives over a half. This is not a probability.
+        return Matching(pairs, expit(4 * lead - 2))
 
     def shortlist(self, nodes: np.ndarray) -> tuple[np.ndarray, torch.Tensor]:
         """The nodes in another order, and for each the nearest nodes of the other graph."""
@@ -165,8 +172,3 @@ def _mean_reciprocal_rank(
         closer = torch.cdist(vectors[matches[:, side]], vectors[rivals[1 - side]], p=1) <= true
         ranks.append(1 + (closer & (rivals[1 - side] != matches[:, 1 - side, None])).sum(dim=1))
     return float(torch.cat(ranks).reciprocal().mean())
-
-
-def _confidence(distances: np.ndarray) -> np.ndarray:
-    """Falls with the distance, so the order is the paper's. It is not a probability."""
-    return (1 / (1 + (distances / (np.median(distances) + 1e-9)) ** 4 * 4)).astype(np.float32)
