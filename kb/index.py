@@ -34,7 +34,7 @@ from kb.errors import KnowledgeBaseError
 from kb.names import name_key
 from kb.trigrams import Trigrams, build_trigrams
 
-FORMAT = 2
+FORMAT = 3
 """Raise it when the files, the folding of names or the reading of a source changes."""
 
 LONGEST_KEY = 1000

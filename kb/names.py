@@ -9,14 +9,18 @@ import regex
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Hangul}]"
 _SPACED = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 _JOINERS = r"\p{M}\u00ad\u200c\u200d"
+_RUN = rf"{_SPACED}[{_SPACED}{_JOINERS}]*+"
+_BROKEN_LINE = r"(?<=\p{L})[-¬⸗]\r?\n(?=\p{Ll})"
 WORD = regex.compile(
-    rf"{_SPACED}[{_SPACED}{_JOINERS}]*|(?=[^\s\p{{Cc}}\p{{Cf}}])\X", regex.VERSION1
+    rf"{_RUN}(?:{_BROKEN_LINE}{_RUN})*|(?=[^\s\p{{Cc}}\p{{Cf}}])\X", regex.VERSION1
 )
 
-# Accents and optional vowel points go. The marks of Indic scripts and kana spell the word and stay.
+# Accents and optional vowel points go. The marks of Indic scripts and kana spell the word and stay,
+# as does the sharp that tells C# from C.
 _IGNORED = regex.compile(
     r"[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0670"
-    r"\u0640\u02bb\u02bc\u00b4`\ufe00-\ufe0f\p{Cf}\p{Cs}\p{P}\s]"
+    r"\u0640\u02bb\u02bc\u00b4`\ufe00-\ufe0f\p{Cf}\p{Cs}¬\s[\p{P}--#]]",
+    regex.VERSION1,
 )
 # Letters whose accent or ligature Unicode does not decompose.
 _PLAIN_LETTERS = str.maketrans(

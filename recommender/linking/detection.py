@@ -14,6 +14,7 @@ from recommender.linking.matcher import could_be
 from recommender.linking.memory import Tally
 from recommender.linking.model import Detector
 from recommender.linking.passages import Passage, Span
+from recommender.linking.precedents import Votes
 from recommender.linking.questions import questions_for
 from recommender.linking.ranking import tabulate
 from recommender.linking.scorer import sigmoid, stack
@@ -60,7 +61,14 @@ def propose(
     terms = max(finder.profile.terms, lookups.lower_case_names)
     if guess and terms:
         found.update(proposals.term_runs(passage, lookups))
-    spans = Spans(passage, sorted(span for span in found if passage.key(*span)))
+    spans = Spans(
+        passage,
+        sorted(
+            span
+            for span in found
+            if passage.key(*span) and (span in lookups.learnt or proposals.balanced(passage, span))
+        ),
+    )
     if not spans.pairs:
         return Proposals([], np.empty((0, len(SPAN_WEIGHTS)), np.float32))
 
@@ -92,7 +100,9 @@ def propose(
             if (near := lookups.learnt.get(question.spans[0])) and near.distance:
                 question.resembles = near.key
         depths = [Depth.GLANCE] * len(questions)
-        table = tabulate(passage, questions, depths, finder, learnt, deadline, certainty.tolist())
+        table = tabulate(
+            passage, questions, depths, finder, learnt, Votes(), deadline, certainty.tolist()
+        )
         features += stack(
             link_columns(table, question_of, terms, crowding), SPAN_WEIGHTS, len(shortlist)
         )

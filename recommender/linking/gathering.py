@@ -13,6 +13,8 @@ from recommender.linking.experience import Experience, Neighbours
 from recommender.linking.pools import COLUMN, Pool, closest_name
 from recommender.linking.questions import Question
 
+_SHORT_FORM_NAMESAKES = 20
+
 
 class Depth(Enum):
     GLANCE = auto()
@@ -84,7 +86,9 @@ def _suggested(
         if " " in question.key and pool.matches:
             for word in question.key.split(" "):
                 by_word.setdefault(word, []).append(pool.matches[0].entity)
-    short_forms = finder.kb.named([q.written_key if q.abbreviated else "" for q in questions])
+    short_forms = finder.kb.named(
+        [q.written_key if q.abbreviated else "" for q in questions], _SHORT_FORM_NAMESAKES
+    )
     links, suggested = learnt.memory.links, []
     for question, pool, near, named in zip(questions, pools, neighbours, short_forms, strict=True):
         iris = (*links(question.key), *links(question.written_key), *near)

@@ -8,6 +8,7 @@ from recommender.linking.candidates import CandidateFinder
 from recommender.linking.experience import Experience
 from recommender.linking.memory import Memory, Tally
 from recommender.linking.passages import PASSAGE_WORDS, Passage, cut_passages
+from recommender.linking.precedents import Precedents, Votes
 
 _FEWEST_PASSAGES = 4
 _SHORTEST_PASSAGE = 40
@@ -20,9 +21,12 @@ _MOST_WORDS = 400_000
 class Lesson:
     passage: Passage
     learnt: Experience
+    votes: Votes
 
 
-def lessons_from(documents: Sequence[Document], finder: CandidateFinder) -> list[Lesson]:
+def lessons_from(
+    documents: Sequence[Document], finder: CandidateFinder
+) -> tuple[list[Lesson], Precedents]:
     # A single document must be cut too, or there would be nothing to hold out.
     reached = sum(max((a.end for a in d.annotations), default=0) for d in documents)
     size = reached // _CHARACTERS_PER_WORD // _FEWEST_PASSAGES
@@ -35,7 +39,13 @@ def lessons_from(documents: Sequence[Document], finder: CandidateFinder) -> list
     ]
     passages = passages[:: 1 + sum(map(len, passages)) // _MOST_WORDS]
     everything = Experience(Memory(documents), finder.kb, finder.rarity)
-    return [
-        Lesson(p, everything.without(Tally.of(p.text, p.annotations, p.rejections)))
-        for p in passages
+    precedents = Precedents.of(passages, everything.entities)
+    lessons = [
+        Lesson(
+            p,
+            everything.without(Tally.of(p.text, p.annotations, p.rejections)),
+            precedents.votes(p, n),
+        )
+        for n, p in enumerate(passages)
     ]
+    return lessons, precedents

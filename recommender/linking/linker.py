@@ -44,7 +44,7 @@ class Linker:
             return model
         if finder.embeddings and finder.embeddings.covers(finder.kb):
             finder.embeddings.load()
-        lessons = lessons_from(documents, finder)
+        lessons, model.precedents = lessons_from(documents, finder)
         if self.method.ranker == "auto":
             model.ranker, model.influence = fit_ranker(lessons, finder)
         elif self.method.ranker in FITS:

@@ -37,17 +37,37 @@ def matched_spans(passage: Passage, memory: Memory, detector: str) -> list[tuple
         }
     letters = {span: len(found.key) - 3 * found.distance for span, found in spans.items()}
     order = sorted(spans, key=lambda span: -letters[span])
-    return [(span, _PER_EDIT ** spans[span].distance) for span in order]
+    return [
+        (span, _PER_EDIT ** spans[span].distance)
+        for span in order
+        if not _turned_down(passage.key(*span), spans[span].key, memory)
+    ]
+
+
+def _turned_down(key: str, known: str, memory: Memory) -> bool:
+    """Whether this text has been rejected, more than accepted, with every label on offer."""
+    rejections, links = memory.rejections(key), memory.links(key)
+    return bool(rejections) and all(
+        rejections.get(label, 0) > links.get(label, 0) for label in memory.links(known)
+    )
+
+
+def _nearest_keys(key: str, memory: Memory, drawn: bool) -> list[str]:
+    """The key itself, else its closest spellings, else the keys that share a word with it."""
+    if any(memory.links(key)):
+        return [key]
+    edits = distance_for_length(len(key) + 2) + 1
+    found = extract(key, memory.keys, scorer=Levenshtein.distance, score_cutoff=edits)
+    near = [(other, distance) for other, distance, _ in found if any(memory.links(other))]
+    if near or not drawn:
+        return [other for other, distance in near if distance == near[0][1]]
+    words = {word for word in key.split(" ") if len(word.encode()) > 2}
+    return [other for other in memory.keys if not words.isdisjoint(other.split(" "))]
 
 
 def tags_for(key: str, memory: Memory, limit: int, drawn: bool) -> list[Candidate]:
     """The labels of the nearest earlier annotations. A drawn span falls back on the commonest."""
-    nearest = [key]
-    if not any(memory.links(key)):
-        edits = distance_for_length(len(key) + 2)
-        found = extract(key, memory.keys, scorer=Levenshtein.distance, score_cutoff=edits + 1)
-        near = [(other, distance) for other, distance, _ in found if any(memory.links(other))]
-        nearest = [other for other, distance in near if distance == near[0][1]]
+    nearest = _nearest_keys(key, memory, drawn)
     counts: Counter[str] = Counter()
     reasons = {}
     for other in nearest:
@@ -55,11 +75,15 @@ def tags_for(key: str, memory: Memory, limit: int, drawn: bool) -> list[Candidat
             if label is not None:
                 counts[label] += count
                 reasons[label] = used_before("labelled", label, other, memory)
-    total = counts.total() + 0.1
+    total = counts.total() / memory.labels_per_span(nearest[0] if nearest else key) + 0.1
+    counts -= Counter(
+        {tag: n for tag, n in memory.rejections(key).items() if tag and key not in nearest}
+    )
     if not counts and drawn:
         counts.update({label: memory.uses(label) for label in memory.labels()})
         reasons = {label: f"used {times(count)} for other text" for label, count in counts.items()}
         total = 2 * counts.total()
     return [
-        Candidate(tag, tag, "", n / total, reasons[tag]) for tag, n in counts.most_common(limit)
+        Candidate(tag, tag, "", min(n / total, 1.0), reasons[tag])
+        for tag, n in counts.most_common(limit)
     ]

@@ -23,6 +23,8 @@ class Tally:
     links: list[tuple[str, Label]] = field(default_factory=list)
     rejections: list[tuple[str, Label]] = field(default_factory=list)
     surfaces: dict[str, str] = field(default_factory=dict)
+    further: list[str] = field(default_factory=list)
+    """A key for each label that an annotation has beyond its first."""
     nested: int = 0
 
     @cached_property
@@ -40,6 +42,7 @@ class Tally:
         for begin, end, labels in annotations:
             if key := name_key(text[begin:end]):
                 tally.links.extend((key, label) for label in labels or (None,))
+                tally.further += [key] * (len(labels) - 1)
                 tally.surfaces[key] = text[begin:end]
         spans = sorted({(begin, -end) for begin, end, _ in annotations})
         tally.nested = sum(inner[1] >= outer[1] for outer, inner in pairwise(spans))
@@ -56,6 +59,10 @@ def tally_of(document: Document) -> Tally:
     return _tallies[document]
 
 
+# Most edits bring no new string.
+_finder = lru_cache(maxsize=8)(NameFinder)
+
+
 class _Counts:
     def __init__(self, tallies: Sequence[Tally]) -> None:
         self.tallies = tallies
@@ -63,6 +70,7 @@ class _Counts:
         links: Counter[tuple[str, Label]] = Counter()
         rejections: Counter[tuple[str, Label]] = Counter()
         self.surfaces: dict[str, str] = {}
+        self.further = Counter(key for tally in tallies for key in tally.further)
         for tally in tallies:
             links.update(tally.links)
             rejections.update(tally.rejections)
@@ -132,7 +140,7 @@ class Memory:
     def finder(self, distance: int | None = None) -> NameFinder:
         """It finds held-out keys too, for which `links` is empty."""
         if distance not in self._all.finders:
-            self._all.finders[distance] = NameFinder(self._all.links, distance)
+            self._all.finders[distance] = _finder(frozenset(self._all.links), distance)
         return self._all.finders[distance]
 
     @property
@@ -151,6 +159,11 @@ class Memory:
 
     def links(self, key: str) -> dict[Label, int]:
         return _less(self._all.links.get(key, {}), self._held_out.links.get(key))
+
+    def labels_per_span(self, key: str) -> float:
+        """Above 1 where a multi-valued feature's values go together, so do not compete."""
+        total = sum(self._all.links.get(key, {}).values())
+        return total / (total - self._all.further[key]) if total else 1.0
 
     def rejections(self, key: str) -> dict[Label, int]:
         return _less(self._all.rejections.get(key, {}), self._held_out.rejections.get(key))

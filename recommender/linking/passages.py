@@ -124,9 +124,7 @@ def sentence_begins(document: Document) -> Ints:
 
 def cut_passages(document: Document, size: int = PASSAGE_WORDS) -> Iterator[Passage]:
     """Passages of about `size` words. Every annotation belongs to the one where it begins."""
-    pieces = _AROUND_WORDS.split(document.text)
-    edges = np.fromiter(map(len, pieces), np.intp, len(pieces)).cumsum()
-    forms, begins, ends = pieces[1::2], edges[:-1:2], edges[1::2]
+    forms, begins, ends = _words(document)
     sentence = sentence_begins(document).searchsorted(begins, "right")
     marks = sorted(document.annotations)
     mark_begins = np.array([mark.begin for mark in marks])
@@ -146,6 +144,19 @@ def cut_passages(document: Document, size: int = PASSAGE_WORDS) -> Iterator[Pass
             [r for r in document.rejections if begin <= r.begin < end],
             document.queries,
         )
+
+
+def _words(document: Document) -> tuple[list[str], Ints, Ints]:
+    """An annotation of part of a word cuts that word."""
+    pieces = _AROUND_WORDS.split(document.text)
+    edges = np.fromiter(map(len, pieces), np.intp, len(pieces)).cumsum()
+    forms, begins, ends = pieces[1::2], edges[:-1:2], edges[1::2]
+    marked = np.unique(np.array([a[:2] for a in document.annotations], np.intp))
+    cuts = marked[begins.searchsorted(marked) > ends.searchsorted(marked, "right")]
+    if len(cuts):
+        begins, ends = np.union1d(begins, cuts), np.union1d(ends, cuts)
+        forms = [document.text[b:e] for b, e in zip(begins.tolist(), ends.tolist(), strict=True)]
+    return forms, begins, ends
 
 
 def _cuts(sentence: Ints, size: int) -> list[int]:

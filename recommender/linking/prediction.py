@@ -115,7 +115,10 @@ class Prediction:
                 depth_for(question, self.learnt, is_drawn or compared)
                 for question, is_drawn in zip(questions, drawn, strict=True)
             ]
-            table = tabulate(passage, questions, depths, self.finder, self.learnt, self.deadline)
+            votes = self.model.precedents.votes(passage)
+            table = tabulate(
+                passage, questions, depths, self.finder, self.learnt, votes, self.deadline
+            )
             answers = self._ranked(table, self._chances(passage, table, self.finder), drawn)
         else:
             answers = map(self._tags, questions, drawn)
@@ -148,6 +151,7 @@ class Prediction:
         for number, shares in enumerate(table.per_question(chances)):
             question, start = table.questions[number], table.starts[number]
             candidates: list[Candidate] = []
+            shares = (shares * self.memory.labels_per_span(question.written_key)).clip(max=1)
             for row in np.argsort(-shares, kind="stable")[: self.offer.candidates].tolist():
                 if candidates and shares[row] < _WORTH_SHOWING and not drawn[number]:
                     break

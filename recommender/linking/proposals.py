@@ -18,6 +18,11 @@ _PARTICLE = 3
 _SHORTENED = 5
 
 
+def balanced(passage: Passage, span: Span) -> bool:
+    forms = passage.forms[slice(*span)]
+    return forms.count("(") == forms.count(")") and forms.count("[") == forms.count("]")
+
+
 def tagged_spans(tags: Floats) -> Iterator[Span]:
     chances = sigmoid(tags)
     begin, inside, end = (chances[:, column].tolist() for column in (BEGIN, INSIDE, END))

@@ -16,7 +16,7 @@ from recommender.linking.ranking import FIXED, Table, tabulate
 from recommender.linking.scorer import Scorer, fit_scorer, one_of_each
 from recommender.linking.weights import LINK_WEIGHTS
 
-_PULL = 4.0
+_PULL = 3.0
 _QUESTIONS_FOR_TREES = 300
 _QUESTIONS_FOR_INFLUENCE = 100
 _ROUNDS = 120
@@ -55,7 +55,7 @@ def answered_tables(
     ]
     search(list(chain(*asked)), list(chain(*depths)), finder, None)  # embeds in full batches
     for lesson, questions, deep in zip(lessons, asked, depths, strict=True):
-        table = tabulate(lesson.passage, questions, deep, finder, lesson.learnt)
+        table = tabulate(lesson.passage, questions, deep, finder, lesson.learnt, lesson.votes)
         decided = _decided(lesson.passage)
         counts = np.zeros(len(table.features))
         for question, matches, start in zip(questions, table.matches, table.starts, strict=True):

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kb.entity import Entity, Match
-from recommender.linking import coherence, context, experience
+from recommender.linking import coherence, context, experience, precedents
 from recommender.linking.arrays import Floats, Ints
 from recommender.linking.candidates import CandidateFinder
 from recommender.linking.experience import Experience, Neighbours
 from recommender.linking.gathering import Depth, gather
 from recommender.linking.passages import UPPER, Passage, case_of
 from recommender.linking.pools import COLUMNS
+from recommender.linking.precedents import Votes
 from recommender.linking.questions import Question
 from recommender.linking.scorer import Scorer, softmax_within, stack
 from recommender.linking.weights import LINK_WEIGHTS
@@ -65,6 +66,7 @@ def tabulate(
     depths: Sequence[Depth],
     finder: CandidateFinder,
     learnt: Experience,
+    votes: Votes,
     deadline: float | None = None,
     certainty: Sequence[float] | None = None,
 ) -> Table:
@@ -83,6 +85,8 @@ def tabulate(
     columns = dict(zip(COLUMNS, spelt.T, strict=True))
     columns |= dict(zip(experience.COLUMNS, remembered.T, strict=True))
     pairs = [(q, match) for q, some in zip(questions, matches, strict=True) for match in some]
+    voted = votes.describe([match.entity for _, match in pairs])
+    columns |= dict(zip(precedents.COLUMNS, voted.T, strict=True))
     columns["same_case"] = np.array([q.text == match.name for q, match in pairs], bool)
     columns["capitals_agree"] = np.array([q.text.isupper() & m.name.isupper() for q, m in pairs])
     short = np.array([q.text.isupper() or "." in q.text for q in questions]).repeat(sizes - 1)

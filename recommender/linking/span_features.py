@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kb.entity import Match
 from recommender.linking.arrays import Floats, Ints
 from recommender.linking.lookups import Lookups
-from recommender.linking.memory import Memory
+from recommender.linking.memory import Label, Memory
 from recommender.linking.passages import LOWER, TITLE, UPPER, Passage, Span
 from recommender.linking.ranking import FIXED, INDEX, Table
 from recommender.linking.tagger import BEGIN, END, INSIDE
@@ -130,6 +131,13 @@ def _hyphens(passage: Passage) -> NDArray[np.bool_]:
     return np.array([form == "-" for form in passage.forms])
 
 
+def _rejections(counts: dict[Label, int], namesakes: list[Match]) -> int:
+    """A rejected link says nothing against the span while another entity has that name."""
+    if counts and any(match.entity.iri not in counts for match in namesakes):
+        return counts.get(None, 0)
+    return sum(counts.values())
+
+
 def lookup_columns(spans: Spans, lookups: Lookups, memory: Memory, sightings: Sightings) -> Columns:
     passage = spans.passage
     learnt = [lookups.learnt.get(span) for span in spans.pairs]
@@ -141,7 +149,12 @@ def lookup_columns(spans: Spans, lookups: Lookups, memory: Memory, sightings: Si
         found is not None and memory.surface(found.key)[0].isupper() == surface[0].isupper()
         for found, surface in zip(learnt, spans.surfaces, strict=True)
     ]
-    rejected = np.array([sum(memory.rejections(key).values()) for key in spans.keys])
+    rejected = np.array(
+        [
+            _rejections(memory.rejections(k), lookups.named.get(s, []))
+            for k, s in zip(spans.keys, spans.pairs, strict=True)
+        ]
+    )
     longer = (s for s in (*lookups.named, *lookups.learnt) if s[1] - s[0] > 1)
     last_words = {passage.folded[stop - 1] for _, stop in longer if passage.case[stop - 1] == TITLE}
     defined = np.array([long is not None for long in long_forms])

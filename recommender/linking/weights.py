@@ -53,6 +53,9 @@ LINK_WEIGHTS = {
     "parent_used": 0.1,
     "type_used": 0.0,
     "rejected": -3.0,
+    "in_similar_texts": 0.2,
+    "parent_in_similar_texts": 0.4,
+    "in_most_similar_text": 0.0,
     # The rest of the passage
     "named_elsewhere": 1.6,
     "parent_named": 1.8,

@@ -19,6 +19,7 @@ from tests.linking.support import best, mentions, suggest
         ("Castlecomer", "They fled to Castlecomber that night.", "Castlecomber"),
         ("Robert Hooke", "A letter from Mr. Hooke was read.", "Hooke"),
         ("Newton, Isaac", "They asked Isaac Newton about it.", "Isaac Newton"),
+        ("Frankfurt", "Er kam nach Frank-\nfurt zurück.", "Frank-\nfurt"),
         ("Birr (town)", "The garrison of Birr was near.", "Birr"),
         ("Breast Cancer", "Her risk of breast cancer was low.", "breast cancer"),
         ("asthma", "The child has asthma and a cough.", "asthma"),
@@ -39,6 +40,22 @@ def test_common_words_that_are_names_by_chance_are_left_alone(make_linker):
     assert best(linker, "The man was fond of reading in the bath at Oxford.") == {
         "Oxford": "Oxford"
     }
+
+
+def test_a_sharp_tells_names_apart(make_linker):
+    assert best(make_linker("C", "C#", "C++"), "[C], [C#], [C++]", ["[C#|C#]"]) == {
+        n: n for n in ("C", "C#", "C++")
+    }
+
+
+def test_part_of_a_word_is_looked_up_as_drawn(make_linker):
+    [mention] = mentions(make_linker("Weimar", "Großraum"), "im Großraum[weimar]", detect=False)
+    assert (mention.candidates[0].id, mention.candidates[0].score > 0.8) == ("Weimar", True)
+
+
+def test_no_span_holds_half_a_bracket(make_linker):
+    found = best(make_linker("Friedrich Schiller"), "Von Schiller (Friedrich) Schiller sprach er.")
+    assert found and all(span.count(")") == span.count("(") for span in found)
 
 
 def test_the_longest_name_wins(make_linker):

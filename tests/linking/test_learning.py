@@ -58,6 +58,43 @@ def test_a_rejection_is_not_suggested_again(make_linker, fit):
     assert best(linker, "A talk on Reading.", [said_no], fit) == {}
 
 
+def test_a_rejected_link_leaves_its_namesake_on_offer(make_linker):
+    linker = make_linker(Entity("main", ("Frankfurt",)), Entity("oder", ("Frankfurt",)))
+    said_no = Document("Nach Frankfurt.", rejections=(Rejection(5, 14, "main"),))
+    assert best(linker, "Er zog nach Frankfurt.", [said_no]) == {"Frankfurt": "oder"}
+
+
+def test_the_matcher_heeds_rejections():
+    said_no = replace(plain("[Miller|PER], Killer"), rejections=(Rejection(8, 14, "PER"),))
+    assert best(Linker(None, MATCHER), "Killer and Millar", [said_no]) == {"Millar": "PER"}
+
+
+def test_the_matcher_ranks_a_drawn_span_by_a_shared_word():
+    trained_on = ["[Angela Merkel|PER] in [Rome|LOC], [Oslo|LOC]"]
+    assert best(Linker(None, MATCHER), "[Merkel]", trained_on) == {"Merkel": "PER"}
+
+
+@pytest.mark.parametrize("with_kb", [True, False])
+def test_values_that_go_together_do_not_compete(make_linker, with_kb):
+    linker = make_linker("Goethe", "Schiller") if with_kb else Linker(None, MATCHER)
+    [mention] = mentions(linker, "Und die Dioskuren.", ["Da [die Dioskuren|Goethe|Schiller]."])
+    assert {c.id for c in mention.candidates if c.score > 0.6} == {"Goethe", "Schiller"}
+
+
+def test_similar_texts_tell_namesakes_apart(make_linker):
+    linker = make_linker(Entity("tx", ("Paris",)), Entity("fr", ("Paris",)))
+    trained_on = [
+        "Sheriff Dobbs of Lamar saw [Paris|tx] today.",
+        "Monsieur Dupont of Marais saw [Paris|fr] today.",
+    ] * 6
+    assert (
+        best(linker, "From Lamar, Dobbs drove to [Paris].", trained_on, fit=True)["Paris"] == "tx"
+    )
+    assert (
+        best(linker, "From Marais, Dupont drove to [Paris].", trained_on, fit=True)["Paris"] == "fr"
+    )
+
+
 def invented_words(count, seed):
     dice = random.Random(seed)
     syllables = [c + v for c in "bdfgklmnprstv" for v in "aeiou"]
@@ -209,4 +246,4 @@ def test_any_documents_give_well_formed_suggestions(make_linker, trained_on, doc
         scores = [candidate.score for candidate in mention.candidates]
         assert 0 <= mention.begin < mention.end <= len(document.text)
         assert scores == sorted(scores, reverse=True)
-        assert 0 <= sum(scores) <= 1.0001
+        assert all(0 <= score <= 1 for score in scores)
