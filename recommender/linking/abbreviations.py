@@ -19,7 +19,8 @@ def find_abbreviations(text: str) -> dict[str, str]:
         if len(letters) < 2 or capitals < max(1, len(letters) / 4) or short in found:
             continue
         clause = _CLAUSE.search(text[max(0, match.start() - _LOOK_BACK) : match.start()])
-        if clause and (long := _long_form(letters, clause[0])):
+        long = clause and _long_form(letters, clause[0])
+        if long and not regex.search(rf"\b{regex.escape(short)}\b", long):
             found[short] = long
     return found
 

@@ -28,6 +28,7 @@ from recommender.linking.pools import (
 )
 from recommender.linking.profile import Profile
 from recommender.linking.vectors import NameVectors
+from recommender.linking.word_classes import WordClasses
 
 _SEARCHED_NAMES = 50
 _GLANCED_NAMES = 8
@@ -68,6 +69,10 @@ class CandidateFinder:
     @property
     def encoder(self) -> Encoder | None:
         return self.embeddings.encoder if self.embeddings else None
+
+    @property
+    def word_classes(self) -> WordClasses | None:
+        return self.embeddings.word_classes() if self.embeddings else None
 
     def rarity(self, words: Sequence[str]) -> Floats:
         return np.log((self.kb.key_count() + 50) / (self.kb.word_counts(words)[:, 0] + 5))

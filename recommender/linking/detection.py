@@ -33,7 +33,8 @@ _LIKELY = 0.35
 _REPEAT = 0.75
 _KNOWN_ENOUGH = -3.5
 _GUESSED_ENOUGH = -0.5
-_TAGGED_ENOUGH = -1.7
+_TAGGED_ENOUGH = -1.9
+_TAGGED_AT_ALL = -4.5
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,11 @@ def propose(
     learnt: Experience,
     deadline: float | None = None,
 ) -> Proposals:
-    """`guess` adds what merely looks like a name, for as long as the tagger knows too little."""
+    """With `guess`, what merely looks like a name is kept even if the tagger disbelieves it."""
     found = {*lookups.named, *lookups.learnt, *proposals.abbreviation_spans(passage)}
     if tags is not None:
         found.update(proposals.tagged_spans(tags))
-    if guess:
-        found.update(proposals.capitalised_runs(passage))
+    found.update(proposals.capitalised_runs(passage))
     terms = max(finder.profile.terms, lookups.lower_case_names)
     if guess and terms:
         found.update(proposals.term_runs(passage, lookups))
@@ -85,8 +85,9 @@ def propose(
     fixed = SPAN_WEIGHTS if tags is None else TAGGED_SPAN_WEIGHTS
     promise = features @ np.array(list(fixed.values())) - fixed["bias"]
     known = columns["named"] | columns["annotated"] | columns["abbreviation"] | columns["dotted"]
-    kept = promise > np.where(known, _KNOWN_ENOUGH, _GUESSED_ENOUGH if guess else np.inf)
+    kept = promise > np.where(known, _KNOWN_ENOUGH, _GUESSED_ENOUGH)
     if tags is not None:
+        kept &= known | guess | (columns["tag_joint"] > _TAGGED_AT_ALL)
         kept |= columns["tag_joint"] > _TAGGED_ENOUGH
     shortlist = [spans.pairs[row] for row in np.flatnonzero(kept).tolist()]
     features = features[kept]
@@ -109,6 +110,13 @@ def propose(
     return Proposals(shortlist, features)
 
 
+def _undecided(detector: Detector, known: str, written: str) -> bool:
+    """Whether the last refit had nothing to go on for this repeat of an annotation."""
+    if not detector.sighted(known)[0]:
+        return True
+    return not detector.tagger and not detector.sighted(written)[1]
+
+
 def detect(
     passage: Passage,
     detector: Detector,
@@ -120,7 +128,8 @@ def detect(
     """The likely mentions with their probabilities, in the order in which they deserve a place."""
     memory = learnt.memory
     lookups = Lookups(passage, finder.kb, memory)
-    tags = detector.tagger(word_features(passage, lookups)) if detector.tagger else None
+    classes = finder.word_classes if detector.word_classes else None
+    tags = detector.tagger(word_features(passage, lookups, classes)) if detector.tagger else None
     guess = detector.guess or finder.kb.live
     proposed = propose(passage, lookups, tags, guess, detector.sighted, finder, learnt, deadline)
     chances = sigmoid(detector.filter(proposed.features))
@@ -130,7 +139,7 @@ def detect(
     repeats = [
         span
         for span, found in lookups.learnt.items()
-        if (found.key in own.surfaces or not detector.sighted(found.key)[0])
+        if (found.key in own.surfaces or _undecided(detector, found.key, passage.key(*span)))
         and could_be(passage.surface(*span), memory.surface(found.key), found.distance)
         and not memory.rejections(passage.key(*span))
         and (not found.distance or span not in lookups.named)

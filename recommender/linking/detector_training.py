@@ -19,6 +19,7 @@ from recommender.linking.scorer import Scorer, fit_scorer, sigmoid, yes_or_no
 from recommender.linking.span_features import Sightings
 from recommender.linking.tagger import INSIDE, Tagger, fit_tagger, word_features, word_labels
 from recommender.linking.weights import SPAN_WEIGHTS, TAGGED_SPAN_WEIGHTS
+from recommender.linking.word_classes import WordClasses
 
 _FOLDS = 4
 _MENTIONS_FOR_TAGGER = 20
@@ -53,10 +54,15 @@ def _others(sightings: dict[str, tuple[int, int]], own: _Sighted) -> Sightings:
 
 
 def _cross_tag(
-    passages: Sequence[Passage], lookups: Sequence[Lookups], read: Sequence[Mask]
+    passages: Sequence[Passage],
+    lookups: Sequence[Lookups],
+    read: Sequence[Mask],
+    classes: WordClasses | None,
 ) -> tuple[Tagger | None, Sequence[Floats | None]]:
     """The folds' mean tagger, and each passage's tags from the fold that did not see it."""
-    features = list(map(word_features, passages, lookups))
+    features = [
+        word_features(p, found, classes) for p, found in zip(passages, lookups, strict=True)
+    ]
     labels = np.concatenate([word_labels(passage) for passage in passages])
     weights = np.concatenate(read) * _sample_weights(passages, lookups, labels[:, INSIDE])
     folds = min(_FOLDS, len(passages))
@@ -112,7 +118,9 @@ def gather_spans(
     )
     tags: Sequence[Floats | None] = [None] * len(passages)
     if mentions >= _MENTIONS_FOR_TAGGER:
-        detector.tagger, tags = _cross_tag(passages, lookups, read)
+        classes = finder.word_classes
+        detector.word_classes = classes is not None
+        detector.tagger, tags = _cross_tag(passages, lookups, read, classes)
 
     features, verdicts, repeats = [], [], []
     for lesson, found, tagged, own, mask in zip(lessons, lookups, tags, sighted, read, strict=True):

@@ -16,6 +16,7 @@ from filelock import FileLock
 from kb.search import KnowledgeBase
 from recommender.linking.encoder import Encode, Encoder, load_model
 from recommender.linking.vectors import NameVectors, VectorStore
+from recommender.linking.word_classes import WordClasses
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,8 @@ class Embeddings:
         self.encoder: Encoder | None = None
         """None until the model has loaded."""
         self._folder = folder / _file_name(_identity(model))
+        self.word_classes_file = self._folder / "word-classes"
+        self._word_classes: WordClasses | None = None
         self._error: str | None = None
         self._loading = threading.Lock()
 
@@ -51,7 +54,9 @@ class Embeddings:
         with self._loading:
             if self.encoder is None and self._error is None:
                 try:
-                    self.encoder = Encoder(self._shared_model or load_model(self.model))
+                    self.encoder = Encoder(
+                        self._shared_model or load_model(self.model, self.word_classes_file)
+                    )
                 except Exception as error:  # whatever the hub or the files do, we serve without
                     cause = str(error).partition("\n")[0]
                     self._error = (
@@ -60,6 +65,15 @@ class Embeddings:
                     )
                     log.warning("%s", self._error)
         return self.encoder is not None
+
+    def word_classes(self) -> WordClasses | None:
+        """None until the model has been loaded once on this machine."""
+        if self._word_classes is None and self.word_classes_file.exists():
+            try:
+                self._word_classes = WordClasses(self.word_classes_file)
+            except msgspec.DecodeError:
+                self.word_classes_file.unlink(missing_ok=True)  # the next start writes it again
+        return self._word_classes
 
     def covers(self, kb: KnowledgeBase) -> bool:
         return self._view(kb).is_dir()

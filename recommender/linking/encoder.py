@@ -1,11 +1,19 @@
 """Turns short texts into unit vectors with sentence-transformers."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
+
+from kb.names import fold
+from recommender.linking.word_classes import write_word_classes
+
+log = logging.getLogger(__name__)
 
 _BATCH = 64
 _LONGEST_TEXT = 300
@@ -16,7 +24,23 @@ Encode = Callable[[Sequence[str]], Vectors]
 """Encodes one batch. If the model runs in another process, it may raise OSError."""
 
 
-def load_model(name: str) -> Encode:
+def _classify_words(model: Any, path: Path) -> None:
+    import torch
+
+    tables = (
+        m for m in model.modules() if isinstance(m, torch.nn.Embedding | torch.nn.EmbeddingBag)
+    )
+    table = max(tables, key=lambda module: module.num_embeddings).weight.detach().float().cpu()
+    # Some tokenizers mark the pieces that start a word, which then replace the unmarked ones.
+    pieces = sorted(
+        model.tokenizer.get_vocab().items(), key=lambda piece: (piece[0][:1] in "▁Ġ", piece[1])
+    )
+    words = {fold(piece.lstrip("▁Ġ")): row for piece, row in pieces if piece.lstrip("▁Ġ").isalnum()}
+    write_word_classes(words, table.numpy(), path)
+
+
+def load_model(name: str, word_classes: Path) -> Encode:
+    """Also writes the model's word classes to that file, if they are not there."""
     import torch
     from sentence_transformers import SentenceTransformer
     from transformers.utils.logging import disable_progress_bar
@@ -27,6 +51,8 @@ def load_model(name: str) -> Encode:
         model = SentenceTransformer(name, local_files_only=True)
     except OSError:  # not downloaded yet; asking the hub first would stall an offline server
         model = SentenceTransformer(name)
+    if not word_classes.exists():
+        _classify_words(model, word_classes)
     if torch.cpu.get_capabilities().get("avx512_bf16"):
         model.to(torch.bfloat16)  # three times as fast, at a cosine above 0.99
     model.eval()
@@ -69,7 +95,8 @@ class Encoder:
         missing = [text for text, vector in known.items() if vector is None]
         try:
             fresh = dict(zip(missing, self.encode(missing).astype(np.float16), strict=True))
-        except OSError:
+        except OSError as error:
+            log.warning("Linking by spelling alone for now. %s", error)
             return np.zeros((len(texts), self.dimensions), np.float32)
         with self._lock:
             self._cache.update(fresh)

@@ -47,10 +47,10 @@ def explain(
         reasons.append(f"part of {name}")
     elif spelling >= _ALIKE:
         reasons.append(f"spelt like {name}")
+    elif not reasons and row[INDEX["meaning"]] > 0.5:
+        reasons.append(f"close in meaning to {name}")
     elif not reasons:
-        reasons.append(
-            f"{'close in meaning to' if row[INDEX['meaning']] > 0.5 else 'a little like'} {name}"
-        )
+        reasons.append(f"a little like {name}" if spelling > _ALIKE / 2 else "only a guess")
     if row[INDEX["named_elsewhere"]] > 0.4:
         reasons.append("named elsewhere in the text")
     elif row[INDEX["description_near"]] > 0.4:

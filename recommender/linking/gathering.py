@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from enum import Enum, auto
+from heapq import nlargest
+from itertools import islice
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from recommender.linking.pools import COLUMN, Pool, closest_name
 from recommender.linking.questions import Question
 
 _SHORT_FORM_NAMESAKES = 20
+_GUESSES = 5
 
 
 class Depth(Enum):
@@ -59,7 +62,7 @@ def gather(
 ) -> tuple[list[Pool], list[Neighbours]]:
     pools = search(questions, depths, finder, deadline)
     neighbours = learnt.neighbours(questions, [depth is not Depth.GLANCE for depth in depths])
-    suggested = _suggested(questions, pools, neighbours, finder, learnt)
+    suggested = _suggested(questions, depths, pools, neighbours, finder, learnt)
     added = [
         [closest_name(entity, question.text) for entity in entities] if question.key else []
         for question, entities in zip(questions, suggested, strict=True)
@@ -75,6 +78,7 @@ def gather(
 
 def _suggested(
     questions: Sequence[Question],
+    depths: Sequence[Depth],
     pools: list[Pool],
     neighbours: list[Neighbours],
     finder: CandidateFinder,
@@ -90,13 +94,28 @@ def _suggested(
         [q.written_key if q.abbreviated else "" for q in questions], _SHORT_FORM_NAMESAKES
     )
     links, suggested = learnt.memory.links, []
-    for question, pool, near, named in zip(questions, pools, neighbours, short_forms, strict=True):
+    for question, depth, pool, near, named in zip(
+        questions, depths, pools, neighbours, short_forms, strict=True
+    ):
         iris = (*links(question.key), *links(question.written_key), *near)
         more = {iri: learnt.entities[iri] for iri in iris if iri in learnt.entities}
         more |= {entity.iri: entity for entity in by_word.get(question.key, ())}
         more |= {match.entity.iri: match.entity for match in named}
+        if not more and not pool.matches and depth is not Depth.GLANCE:
+            more = _last_resort(finder, learnt)
         suggested.append([entity for iri, entity in more.items() if iri not in pool.rows])
     return suggested
+
+
+def _last_resort(finder: CandidateFinder, learnt: Experience) -> dict[str, Entity]:
+    """For a span that is like no name: the entities most used here, or most prominent, or any."""
+    kb = finder.kb
+    entities = nlargest(_GUESSES, learnt.entities.values(), lambda e: learnt.memory.uses(e.iri))
+    entities = entities or kb.prominent(_GUESSES)
+    entities = entities or [
+        named[0].entity for named in kb.named(list(islice(kb.keys(), _GUESSES)), 1)
+    ]
+    return {entity.iri: entity for entity in entities}
 
 
 def _add_learnt_names(

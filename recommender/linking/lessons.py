@@ -13,7 +13,7 @@ from recommender.linking.precedents import Precedents, Votes
 _FEWEST_PASSAGES = 4
 _SHORTEST_PASSAGE = 40
 _CHARACTERS_PER_WORD = 5
-_MOST_WORDS = 400_000
+_MOST_WORDS = 300_000
 """Past this much text the models gain little, so a refit takes an even sample of it."""
 
 

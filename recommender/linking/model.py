@@ -12,12 +12,14 @@ from recommender.linking.tagger import Tagger
 from recommender.linking.weights import LINK_WEIGHTS, SPAN_WEIGHTS
 
 # Raise the number when a feature changes its meaning; stored models are then refitted.
-_FORMAT = zlib.crc32(" ".join(["1", *LINK_WEIGHTS, *SPAN_WEIGHTS]).encode())
+_FORMAT = zlib.crc32(" ".join(["2", *LINK_WEIGHTS, *SPAN_WEIGHTS]).encode())
 
 
 class Detector(msgspec.Struct):
     filter: Scorer = msgspec.field(default_factory=lambda: Scorer(list(SPAN_WEIGHTS.values())))
     tagger: Tagger | None = None
+    word_classes: bool = False
+    """Whether the tagger was trained with them."""
     guess: bool = True
     sightings: dict[str, tuple[int, int]] = {}
 

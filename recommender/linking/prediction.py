@@ -91,7 +91,7 @@ class Prediction:
             found = detect(passage, detector, self.own, self.finder, self.learnt, self.deadline)
         else:
             found = matched_spans(passage, self.memory, self.method.detector)
-        selection = Selection(passage.annotated_spans, self.memory.nests)
+        selection = Selection(passage, self.memory.nests)
         for span, chance in found:
             offsets = self.anchor(passage, span)
             if offsets is None:

@@ -12,7 +12,7 @@ from recommender.linking.scorer import sigmoid
 from recommender.linking.tagger import BEGIN, END, INSIDE
 
 _LONGEST_TAGGED = 24
-_TAGGED_CHANCE = 0.03
+_TAGGED_CHANCE = 0.02
 _LONGEST_GUESS = 6
 _PARTICLE = 3
 _SHORTENED = 5

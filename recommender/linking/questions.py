@@ -55,6 +55,5 @@ def _spelt_out(passage: Passage, span: Span, surface: str) -> str:
         return surface
     # "myotonic dystrophy (DM) gene" holds its long form already.
     spelt = [long_forms.get(form, form) for form in forms]
-    return " ".join(
-        s for s, form in zip(spelt, forms, strict=True) if s == form or s not in surface
-    )
+    kept = [s for s, form in zip(spelt, forms, strict=True) if s == form or s not in surface]
+    return " ".join(kept) or surface

@@ -24,8 +24,8 @@ from recommender.linking.weights import LINK_WEIGHTS
 FIXED = Scorer(list(LINK_WEIGHTS.values()))
 INDEX = {name: index for index, name in enumerate(LINK_WEIGHTS)}
 
-_COHERENCE = [INDEX[name] for name in coherence.COLUMNS]
-_CONTEXT = [INDEX[name] for name in context.COLUMNS]
+_COHERENCE = np.array([INDEX[name] for name in coherence.COLUMNS])
+_CONTEXT = np.array([INDEX[name] for name in context.COLUMNS])
 _RIVALS = 6
 _RELATIVE = ("spelling", "both_covered", "meaning", "size", "names")
 _COHERENCE_ROUNDS = 2
@@ -87,6 +87,7 @@ def tabulate(
     pairs = [(q, match) for q, some in zip(questions, matches, strict=True) for match in some]
     voted = votes.describe([match.entity for _, match in pairs])
     columns |= dict(zip(precedents.COLUMNS, voted.T, strict=True))
+    columns["all_words"] = columns["mention_covered"] > 0.999
     columns["same_case"] = np.array([q.text == match.name for q, match in pairs], bool)
     columns["capitals_agree"] = np.array([q.text.isupper() & m.name.isupper() for q, m in pairs])
     short = np.array([q.text.isupper() or "." in q.text for q in questions]).repeat(sizes - 1)
@@ -115,7 +116,7 @@ def _add_context(
         rivals = [table.matches[number][row] for row in rows]
         if len({rival.entity.description for rival in rivals}) > 1:
             found = around.compare(table.questions[number], rivals)
-            table.features[table.starts[number] + 1 + rows[:, None], _CONTEXT] = found
+            table.features[(table.starts[number] + 1 + rows)[:, None], _CONTEXT] = found
 
 
 def _add_standing(table: Table) -> None:
@@ -154,6 +155,8 @@ def _add_coherence(
     """Judged by the fixed weights, so that the features do not shift as the model learns."""
     parents = {iri for some in entities for entity in some for iri in entity.parents}
     ancestry = finder.kb.entities(list(parents))
+    named = table.features[table.starts, INDEX["none_exact"]].repeat(table.sizes)
+    upstaged = (named * (1 - table.features[:, INDEX["all_words"]]))[table.is_candidate]
     before = passage.words_before
     starting = {before[start]: n for n, q in enumerate(table.questions) for start, _ in q.spans}
     following = [
@@ -167,4 +170,6 @@ def _add_coherence(
         fit = coherence.coherence(entities, chances, following, ancestry, finder.kb.key_count())
         # A disease's siblings in an ontology say less about it than a town's neighbours do.
         fit[:, 1:] *= 1 - 0.6 * finder.profile.terms
-        table.features[np.ix_(np.flatnonzero(table.is_candidate), _COHERENCE)] = fit
+        # A mention that is one entity's name is seldom a variant of another's.
+        fit[:, 0] *= 1 - 0.7 * upstaged
+        table.features[np.flatnonzero(table.is_candidate)[:, None], _COHERENCE] = fit

@@ -1,28 +1,28 @@
 """Chooses among overlapping spans."""
 
-from collections.abc import Iterable
-
-from recommender.linking.passages import Span
+from recommender.linking.passages import Passage, Span
 
 
 class Selection:
     """Spans are admitted first come, first served. They never cross, and nest only if allowed."""
 
-    def __init__(self, taken: Iterable[Span], nests: bool) -> None:
+    def __init__(self, passage: Passage, nests: bool) -> None:
+        self._passage = passage
         self._nests = nests
         self._over: dict[int, list[Span]] = {}
-        for span in taken:
+        for span in passage.annotated_spans:
             self._take(span)
 
     def admit(self, span: Span) -> bool:
-        start, stop = span
-        for word in range(start, stop):
-            for other in self._over.get(word, ()):
-                nested = (start - other[0]) * (stop - other[1]) <= 0 and other != span
-                if not (nested and self._nests):
-                    return False
+        others = {other for word in range(*span) for other in self._over.get(word, ())}
+        if not all(self._nested(span, other) for other in others):
+            return False
         self._take(span)
         return True
+
+    def _nested(self, span: Span, other: Span) -> bool:
+        inside = (span[0] - other[0]) * (span[1] - other[1]) <= 0
+        return self._nests and inside and self._passage.key(*span) != self._passage.key(*other)
 
     def _take(self, span: Span) -> None:
         for word in range(*span):

@@ -33,6 +33,7 @@ _ROMAN = {
     for n, numeral in enumerate(["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x"], 1)
 }
 _UNSTEADY = regex.compile(r"(?<=.)[aeiouyαεηιουωаеиоуыэюя]|(\p{L})(?=\1)")
+_RESPACED = 0.85
 _WORDS_COMPARED = 24
 
 
@@ -108,13 +109,15 @@ def compare(mentions: Sequence[str], names: Sequence[str], rarity: Rarity) -> Fl
     by_right_word = np.zeros(right_sizes.sum(), cells.dtype)
     right_firsts = right_sizes.cumsum() - right_sizes
     np.maximum.at(by_right_word, ranges(right_firsts.repeat(left_sizes), row_sizes), cells)
-    mention_covered, name_covered = (
-        keys.covered(left, by_left_word),
-        keys.covered(right, by_right_word),
-    )
 
     mention, name = keys.joined[left], keys.joined[right]
     spelling = cpdist(mention, name, scorer=Indel.normalized_similarity)
+    numbers_agree = keys.numbers[left] == keys.numbers[right]
+    # "Castle Kevyn" shares no word with "Castlekevin", yet all of it is there.
+    respaced = (left_sizes != right_sizes) & (abs(keys.lengths[left] - keys.lengths[right]) < 2)
+    as_one_word = (2 * spelling - 1) * (respaced & numbers_agree & (spelling >= _RESPACED))
+    mention_covered = np.maximum(keys.covered(left, by_left_word), as_one_word)
+    name_covered = np.maximum(keys.covered(right, by_right_word), as_one_word)
     columns = (
         spelling,
         cpdist(keys.sorted[left], keys.sorted[right], scorer=Indel.normalized_similarity),
@@ -123,8 +126,8 @@ def compare(mentions: Sequence[str], names: Sequence[str], rarity: Rarity) -> Fl
         mention_covered,
         name_covered,
         mention_covered * name_covered,
-        cells[(left_sizes * right_sizes).cumsum() - 1],
-        keys.numbers[left] == keys.numbers[right],
+        np.maximum(cells[(left_sizes * right_sizes).cumsum() - 1], as_one_word),
+        numbers_agree,
         (spelling - 0.8).clip(0) * 5,
     )
     return np.column_stack(columns).astype(np.float32)

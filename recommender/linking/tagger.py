@@ -18,6 +18,7 @@ from kb.names import fold
 from recommender.linking.arrays import Floats
 from recommender.linking.lookups import Lookups
 from recommender.linking.passages import LOWER, TITLE, Passage, Span
+from recommender.linking.word_classes import WordClasses
 
 BEGIN, INSIDE, END = range(3)
 
@@ -45,6 +46,12 @@ _TEMPLATES: list[list[tuple[str, int]]] = [
     [("held", 0), ("named", 1)],
     [("held", 0), ("learnt", 1)],
     [("held", 0), ("shape", 0)],
+]
+_CLASS_TEMPLATES: list[list[tuple[str, int]]] = [
+    *([(name, at)] for name in ("coarse", "fine") for at in (-2, -1, 0, 1, 2)),
+    *([("coarse", at), ("coarse", at + 1)] for at in (-1, 0)),
+    [("rest", 0), ("shape", 0)],
+    [("coarse", 0), ("learnt", 1)],
 ]
 _FORM_ATTRIBUTES = [
     "form",
@@ -118,12 +125,18 @@ def _attributes(passage: Passage, lookups: Lookups) -> dict[str, NDArray[np.int6
     return attributes | {"long_last": long_last, "long_known": long_known}
 
 
-def word_features(passage: Passage, lookups: Lookups) -> NDArray[np.int32]:
+def word_features(
+    passage: Passage, lookups: Lookups, classes: WordClasses | None
+) -> NDArray[np.int32]:
     """Shape (words, templates): the slot that each template falls into."""
-    attributes = _attributes(passage, lookups)
+    attributes, templates = _attributes(passage, lookups), _TEMPLATES
+    if classes:
+        codes = np.array(list(map(classes.of, passage.folded))) + 1
+        attributes |= dict(zip(("coarse", "fine", "rest"), codes.T, strict=True))
+        templates = templates + _CLASS_TEMPLATES
     padded = {name: np.pad(v.astype(np.uint64) + 1, _REACH) for name, v in attributes.items()}
-    slots = np.empty((len(_TEMPLATES), len(passage)), np.int32)
-    for number, template in enumerate(_TEMPLATES):
+    slots = np.empty((len(templates), len(passage)), np.int32)
+    for number, template in enumerate(templates):
         mixed = np.full(len(passage), (number + 1) << 40, np.uint64)
         for name, at in template:
             mixed = (mixed ^ padded[name][_REACH + at :][: len(passage)]) * _ROUND

@@ -12,6 +12,7 @@ LINK_WEIGHTS = {
     "jaro_winkler": 0.2,
     "prefix": 0.1,
     "mention_covered": 3.0,
+    "all_words": 0.3,
     "name_covered": 2.2,
     "both_covered": 1.0,
     "last_word": 0.5,
@@ -53,7 +54,7 @@ LINK_WEIGHTS = {
     "parent_used": 0.1,
     "type_used": 0.0,
     "rejected": -3.0,
-    "in_similar_texts": 0.2,
+    "in_similar_texts": 0.6,
     "parent_in_similar_texts": 0.4,
     "in_most_similar_text": 0.0,
     # The rest of the passage

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import NoReturn
 
 import msgspec
@@ -80,7 +81,10 @@ class SharedModel:
 def _answer(descriptor: int, model: Encode | str) -> None:
     with suppress(OSError, EOFError), Connection(descriptor) as connection:
         texts = msgspec.msgpack.decode(connection.recv_bytes(), type=list[str])
-        reply = model if isinstance(model, str) else model(texts).tobytes()
+        try:
+            reply: Reply = model if isinstance(model, str) else model(texts).tobytes()
+        except RuntimeError as error:  # torch's, for instance when the GPU is full
+            reply = str(error)
         connection.send_bytes(msgspec.msgpack.encode(reply))
 
 
@@ -90,12 +94,12 @@ def _end_with(parent: int) -> NoReturn:
     os._exit(0)
 
 
-def run_encoder(name: str, door: int, parent: int) -> NoReturn:
+def run_encoder(name: str, word_classes: Path, door: int, parent: int) -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server stops it
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     model: Encode | str
     try:
-        model = load_model(name)
+        model = load_model(name, word_classes)
     except Exception as error:  # whatever the hub or the files do, the callers are told
         model = str(error)
     listener = socket.socket(fileno=door)

@@ -62,11 +62,14 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> Non
 def _other_processes(settings: Settings) -> tuple[int | None, list[Supervisor]]:
     """The door to the encoder process, if one is needed, and the processes to keep running."""
     from recommender.services.encoder_process import run_encoder
+    from recommender.services.folders import open_embeddings
 
     door, supervisors = None, []
-    if settings.embeddings and settings.knowledge_bases:
+    if settings.knowledge_bases and (embeddings := open_embeddings(settings)):
         door, inside = (end.detach() for end in socket.socketpair(type=socket.SOCK_DGRAM))
-        encode = partial(run_encoder, settings.embeddings, inside, os.getpid())
+        encode = partial(
+            run_encoder, embeddings.model, embeddings.word_classes_file, inside, os.getpid()
+        )
         supervisors.append(Supervisor("encoder", encode, [inside]))
     work = partial(run_worker, settings, settings.worker, os.getpid(), door)
     return door, [Supervisor("background worker", work, [door] if door else []), *supervisors]

@@ -58,6 +58,18 @@ def test_no_span_holds_half_a_bracket(make_linker):
     assert found and all(span.count(")") == span.count("(") for span in found)
 
 
+def test_a_name_that_holds_its_short_form_defines_no_abbreviation(make_linker):
+    linker = make_linker("APC", "gene", "DM")
+    assert best(linker, "The APC gene (APC) and [APC]. DM DM (DM)")["APC"] == "APC"
+
+
+def test_a_drawn_span_that_is_like_no_name_still_gets_candidates(make_linker):
+    [mention] = mentions(make_linker("Oxford"), "[zzz]")
+    assert [(c.id, c.explanation, c.score < 0.1) for c in mention.candidates] == [
+        ("Oxford", "only a guess", True)
+    ]
+
+
 def test_the_longest_name_wins(make_linker):
     assert best(make_linker("New York", "York"), "She went to New York.") == {
         "New York": "New York"

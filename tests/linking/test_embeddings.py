@@ -106,3 +106,11 @@ def test_the_server_links_on_while_its_encoder_process_restarts(
     os.kill(int(subprocess.check_output(encoder)), signal.SIGKILL)
     assert reason("renal neoplasms") == "spelt like the label 'renal neoplasm'"
     eventually(lambda: reason("heart failure") == "close in meaning to the label 'cardiac arrest'")
+
+
+def test_word_classes_outlive_the_model_and_reach_longer_words(model_folder, tmp_path):
+    assert Embeddings(model_folder, tmp_path).word_classes() is None
+    Embeddings(model_folder, tmp_path).load()
+    classes = Embeddings(model_folder, tmp_path).word_classes()
+    assert classes.of("kidney") == classes.of("renal") != classes.of("heart")
+    assert classes.of("tumours") == classes.of("neoplasms") != classes.of("hearts")

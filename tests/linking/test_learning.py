@@ -17,6 +17,17 @@ both_speeds = pytest.mark.parametrize("fit", [False, True], ids=["at once", "aft
 
 
 @both_speeds
+@pytest.mark.parametrize(
+    ("known", "variant"), [("castlekevin", "castle kevyn"), ("燕京大学堂", "燕京大學堂")]
+)
+def test_variants_need_no_capitals(make_linker, known, variant, fit):
+    found = best(
+        make_linker("Jena"), f"and so to {variant} again", [f"we saw [{known}|Jena] then"], fit
+    )
+    assert found == {variant: "Jena"}
+
+
+@both_speeds
 def test_a_learnt_alias_and_its_variant_get_the_link(make_linker, fit):
     linker = make_linker("Ada Lovelace", "Oxford")
     trained_on = ["Then the [Enchantress|Ada Lovelace] wrote."]
@@ -149,7 +160,7 @@ def test_mentions_nest_once_the_annotator_nests_them(make_linker):
         text, (Annotation(7, 22, ("Bank of England",)), Annotation(15, 22, ("England",)))
     )
     assert set(best(linker, text)) == {"Bank of England"}
-    assert set(best(linker, text, [nested])) == {"Bank of England", "England"}
+    assert set(best(linker, "At the Bank of England.", [nested])) == {"Bank of England", "England"}
 
 
 @pytest.mark.parametrize("ranker", ["auto", "most-frequent", "ranksvm", "ranknet", "lightgbm"])

@@ -74,7 +74,7 @@ def model_arrives(monkeypatch):
         signs = [np.random.default_rng(seed).choice([-1, 1], 8) for seed in seeds]
         return (np.reshape(signs, (-1, 8)) / 8**0.5).astype(np.float32)
 
-    def load_model(name):
+    def load_model(name, word_classes):
         arrived.wait(60)
         if name == "absent":
             raise OSError("no such model")
