@@ -76,10 +76,6 @@ class Experience:
         return entities
 
     @cached_property
-    def _uses(self) -> dict[str, int]:
-        return {iri: self.memory.uses(iri) for iri in self.entities}
-
-    @cached_property
     def _kinds(self) -> Counter[str]:
         return Counter(iri for e in self.entities.values() for iri in (*e.parents, *e.types))
 
@@ -131,15 +127,13 @@ class Experience:
         entities = [match.entity for pool in pools for match in pool.matches]
         features = np.zeros((len(entities), len(COLUMNS)), np.float32)
         column = dict(zip(COLUMNS, features.T, strict=True))
-        if self.entities:
-            uses = np.array([self._uses.get(entity.iri, 0) for entity in entities])
+        if known := self.entities:
+            uses = np.array([self.memory.uses(e.iri) if e.iri in known else 0 for e in entities])
             column["entity_used"][:], column["entity_uses"][:] = uses > 0, np.log1p(uses)
             parents = np.array([self._commonest(entity.parents) for entity in entities])
             types = np.array([self._commonest(entity.types) for entity in entities])
             column["parent_used"][:] = np.log1p((parents - (uses > 0)).clip(0))
-            column["type_used"][:] = np.sqrt(
-                (types - (uses > 0)).clip(0) / (len(self.entities) + 5)
-            )
+            column["type_used"][:] = np.sqrt((types - (uses > 0)).clip(0) / (len(known) + 5))
         first = 0
         for question, pool, near in zip(questions, pools, neighbours, strict=True):
             for name, iri, value in self._evidence(question, near):
