@@ -3,6 +3,7 @@
 import ctypes
 import importlib
 import os
+import sys
 import threading
 
 _M_ARENA_MAX = -8
@@ -31,3 +32,17 @@ def import_numeric_libraries() -> None:
     with _importing:
         for name in ("lightgbm", "scipy.optimize", "sklearn.linear_model"):
             importlib.import_module(name)
+
+
+def import_for_prediction() -> None:
+    """For a process that never fits, before its threads start.
+
+    LightGBM loads scikit-learn if it can, for wrappers that we do not use. That would be most of
+    its import time and memory.
+    """
+    loaded = sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
+    try:
+        importlib.import_module("lightgbm")
+    finally:
+        if loaded is None:
+            del sys.modules["sklearn"]

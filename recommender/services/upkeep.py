@@ -6,7 +6,11 @@ from functools import partial
 
 from recommender.errors import NotFound, Unavailable
 from recommender.services.folders import open_catalog
-from recommender.services.runtime import import_numeric_libraries, return_freed_memory
+from recommender.services.runtime import (
+    import_for_prediction,
+    import_numeric_libraries,
+    return_freed_memory,
+)
 from recommender.services.service import Service
 from recommender.settings import Settings
 from recommender.storage.workers import living_workers
@@ -56,11 +60,11 @@ def encode_pending(service: Service, stop: threading.Event) -> None:
 
 
 def warm_up(service: Service) -> None:
-    """For a web process. What a first prediction needs goes before the slow embedding model."""
+    """For a web process, before it serves. Only the slow embedding model is left to load."""
     embeddings = next(
         filter(None, (engine.embeddings for engine in service.engines.values())), None
     )
     if service.settings.knowledge_bases:
-        import_numeric_libraries()
+        import_for_prediction()
     if embeddings:
         embeddings.load_in_background()

@@ -8,7 +8,6 @@ import shutil
 import signal
 import socket
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
@@ -167,7 +166,7 @@ class _Application(BaseApplication):
         shared = None if self._door is None else SharedModel(self._door, background=False)
         service = Service(self._settings, shared)
         app = create_app(service)
-        threading.Thread(target=warm_up, args=[service], daemon=True).start()
+        warm_up(service)
         return app
 
 

@@ -8,6 +8,9 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
 
 from recommender.settings import WEB_THREADS
 from tests.conftest import eventually
@@ -93,3 +96,14 @@ def test_a_port_in_use_is_named(tmp_path):
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert result.returncode == 1
     assert f"port {port}" in result.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_only_the_worker_pays_for_the_libraries_that_fit(start_server, people_kb):
+    server = start_server("--kb", people_kb)
+    assert server.call("/linker/train?wait=true", ALICE.train_body([LETTER]))[0] == 204
+    assert server.call("/linker/predict", ALICE.predict_body(marked("To Zorblatt Quix.")))[0] == 200
+    children = subprocess.check_output(["ps", "-o", "pid=", "--ppid", str(server.process.pid)])
+    maps = {pid: Path(f"/proc/{pid}/maps").read_text() for pid in map(int, children.split())}
+    assert len(maps) == 2
+    assert [pid for pid in maps if "/sklearn/" in maps[pid]] == worker_pids(server)
