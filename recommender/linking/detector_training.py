@@ -13,6 +13,7 @@ from recommender.linking.coverage import Mask, read_words
 from recommender.linking.detection import propose
 from recommender.linking.lessons import Lesson
 from recommender.linking.lookups import Lookups
+from recommender.linking.memory import Memory
 from recommender.linking.model import Detector
 from recommender.linking.passages import TITLE, Passage, Span
 from recommender.linking.scorer import Scorer, fit_scorer, sigmoid, yes_or_no
@@ -28,7 +29,7 @@ _MENTIONS_TO_STOP_GUESSING = 1_500
 _PULL = 4.0
 _REPEATS = 0.5
 _MENTIONS_TO_TRUST = 30
-_ROUNDS = 200
+_ROUNDS = 120
 _PLAIN_WORDS_KEPT = 15_000
 
 
@@ -45,9 +46,11 @@ def _sighted(passage: Passage, lookups: Lookups, read: Mask) -> _Sighted:
     return _Sighted(annotated, seen - annotated)
 
 
-def _others(sightings: dict[str, tuple[int, int]], own: _Sighted) -> Sightings:
+def _others(sightings: dict[str, tuple[int, int]], own: _Sighted, memory: Memory) -> Sightings:
     def count(key: str) -> tuple[int, int]:
         annotated, passed = sightings.get(key, (0, 0))
+        if annotated > (key in own.annotated) and not memory.links(key):
+            return 0, 0  # its subject is held out
         return annotated - (key in own.annotated), passed - (key in own.passed)
 
     return count
@@ -124,7 +127,7 @@ def gather_spans(
 
     features, verdicts, repeats = [], [], []
     for lesson, found, tagged, own, mask in zip(lessons, lookups, tags, sighted, read, strict=True):
-        sightings = _others(detector.sightings, own)
+        sightings = _others(detector.sightings, own, lesson.learnt.memory)
         proposed = propose(
             lesson.passage, found, tagged, detector.guess, sightings, finder, lesson.learnt
         )

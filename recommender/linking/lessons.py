@@ -1,5 +1,6 @@
 """Turns annotated documents into passages to learn from, none of which sees its own labels."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,10 @@ from recommender.linking.precedents import Precedents, Votes
 _FEWEST_PASSAGES = 4
 _SHORTEST_PASSAGE = 40
 _CHARACTERS_PER_WORD = 5
+_ENOUGH_TO_SPARE = 12
+_NEW_SUBJECT_EVERY = 3
+"""Such a passage is learnt as if its subject had never been linked. Projects dwell on their
+subjects, so the models would otherwise trust the memory so far that they fail on the next one."""
 _MOST_WORDS = 300_000
 """Past this much text the models gain little, so a refit takes an even sample of it."""
 
@@ -40,12 +45,16 @@ def lessons_from(
     passages = passages[:: 1 + sum(map(len, passages)) // _MOST_WORDS]
     everything = Experience(Memory(documents), finder.kb, finder.rarity)
     precedents = Precedents.of(passages, everything.entities)
-    lessons = [
-        Lesson(
-            p,
-            everything.without(Tally.of(p.text, p.annotations, p.rejections)),
-            precedents.votes(p, n),
-        )
-        for n, p in enumerate(passages)
-    ]
+    lessons = []
+    for number, passage in enumerate(passages):
+        held_out = Tally.of(passage.text, passage.annotations, passage.rejections)
+        labels = Counter(label for _, label in held_out.links if label)
+        subject = max(labels, key=labels.__getitem__, default="")
+        if (
+            number % _NEW_SUBJECT_EVERY == _NEW_SUBJECT_EVERY - 1
+            and len(passages) >= _ENOUGH_TO_SPARE
+        ):
+            held_out.links += everything.memory.links_to(subject)
+        learnt = everything.without(held_out)
+        lessons.append(Lesson(passage, learnt, precedents.votes(passage, learnt.entities, number)))
     return lessons, precedents

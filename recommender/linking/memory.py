@@ -160,6 +160,10 @@ class Memory:
     def links(self, key: str) -> dict[Label, int]:
         return _less(self._all.links.get(key, {}), self._held_out.links.get(key))
 
+    def links_to(self, label: str) -> list[tuple[str, Label]]:
+        counts = ((key, labels.get(label, 0)) for key, labels in self._all.links.items())
+        return [(key, label) for key, count in counts for _ in range(count)]
+
     def labels_per_span(self, key: str) -> float:
         """Above 1 where a multi-valued feature's values go together, so do not compete."""
         total = sum(self._all.links.get(key, {}).values())
@@ -169,7 +173,7 @@ class Memory:
         return _less(self._all.rejections.get(key, {}), self._held_out.rejections.get(key))
 
     def uses(self, label: Label) -> int:
-        return self._all.labels.get(label, 0) - self._held_out.labels.get(label, 0)
+        return max(self._all.labels.get(label, 0) - self._held_out.labels.get(label, 0), 0)
 
     def labels(self) -> list[str]:
         return [label for label in self._all.labels if label is not None and self.uses(label)]

@@ -5,7 +5,7 @@ Paris as in the letters that mention the same people.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, compress
 from math import log, sqrt
@@ -73,8 +73,8 @@ class Precedents(Struct, dict=True):
         weights = np.fromiter(map(self._weight, self.passages_with), float).repeat(sizes)
         return np.sqrt(np.bincount(numbers, weights, len(self.entities)))
 
-    def votes(self, passage: Passage, itself: int | None = None) -> Votes:
-        """Weighted by the cosine of the passages' TF-IDF vectors."""
+    def votes(self, passage: Passage, linked: Container[str], itself: int | None = None) -> Votes:
+        """Weighted by the cosine of the passages' TF-IDF vectors. Only entities still linked count."""
         votes, names = Votes(), _names(passage)
         shared = np.zeros(len(self.entities))
         for word in names & self.passages_with.keys():
@@ -86,8 +86,9 @@ class Precedents(Struct, dict=True):
         nearest = np.argsort(cosines)[-_NEAREST:]
         total = (cosines[nearest] ** 3).sum() + 0.002
         for number in nearest[cosines[nearest] > 0].tolist():
-            votes.nearest |= dict.fromkeys(self.entities[number], cosines[number])
-            for tally, iris in ((votes.entities, self.entities), (votes.kin, self.kin)):
-                for iri in iris[number]:
+            entities = [iri for iri in self.entities[number] if iri in linked]
+            votes.nearest |= dict.fromkeys(entities, cosines[number])
+            for tally, iris in ((votes.entities, entities), (votes.kin, self.kin[number])):
+                for iri in iris:
                     tally[iri] += cosines[number] ** 3 / total
         return votes

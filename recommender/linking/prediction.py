@@ -24,10 +24,10 @@ from recommender.linking.questions import Question, questions_for
 from recommender.linking.ranking import INDEX, Table, tabulate
 from recommender.linking.selection import Selection
 
-_WORTH_A_LINK = 0.33
+_WORTH_A_LINK = 0.35
 _WORTH_SHOWING = 0.02
 _SURE_SPAN = 0.5
-_SURELY_KNOWN = 0.5
+_SURELY_KNOWN = 0.7
 _SAME_SENSE = 0.85
 """How likely a string is to mean what it was linked to elsewhere in the same document."""
 
@@ -115,7 +115,7 @@ class Prediction:
                 depth_for(question, self.learnt, is_drawn or compared)
                 for question, is_drawn in zip(questions, drawn, strict=True)
             ]
-            votes = self.model.precedents.votes(passage)
+            votes = self.model.precedents.votes(passage, self.learnt.entities)
             table = tabulate(
                 passage, questions, depths, self.finder, self.learnt, votes, self.deadline
             )

@@ -19,7 +19,7 @@ from recommender.linking.weights import LINK_WEIGHTS
 _PULL = 3.0
 _QUESTIONS_FOR_TREES = 300
 _QUESTIONS_FOR_INFLUENCE = 100
-_ROUNDS = 120
+_ROUNDS = 50
 _HOPELESS = 1e-6
 
 
