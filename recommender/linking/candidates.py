@@ -77,8 +77,15 @@ class CandidateFinder:
     def rarity(self, words: Sequence[str]) -> Floats:
         return np.log((self.kb.key_count() + 50) / (self.kb.word_counts(words)[:, 0] + 5))
 
+    def by_name(self, mentions: dict[str, str], _deadline: float | None = None) -> dict[str, Pool]:
+        """Exact matches and short forms only. `mentions` maps keys to spellings."""
+        pools = self._cached(list(mentions), "name")
+        missing = [key for key in mentions if key not in pools]
+        found = dict(zip(missing, self.kb.named(missing, _GLANCED_NAMESAKES), strict=True))
+        return pools | self._keep(self._pools_of(found), "name")
+
     def at_a_glance(self, mentions: dict[str, str], deadline: float | None) -> dict[str, Pool]:
-        """The exact matches or else the very nearest names. `mentions` maps keys to spellings."""
+        """The exact matches, or else the very nearest names."""
         pools = self._cached(list(mentions), "glance")
         missing = [key for key in mentions if key not in pools]
         found = dict(zip(missing, self.kb.named(missing, _GLANCED_NAMESAKES), strict=True))
@@ -91,7 +98,8 @@ class CandidateFinder:
     def by_spelling(self, mentions: dict[str, str], deadline: float | None) -> dict[str, Pool]:
         pools = self._cached(list(mentions), "spelling")
         missing = [key for key in mentions if key not in pools]
-        similar = self._similar([mentions[key] for key in missing], _SEARCHED_NAMES, deadline)
+        searched = _SEARCHED_NAMES if self.profile.qualified else THOROUGH.names
+        similar = self._similar([mentions[key] for key in missing], searched, deadline)
         found = {
             key: shortlist(key, matches, self.profile, THOROUGH) + self.landmarks.spelt_like(key)
             for key, matches in zip(missing, similar, strict=True)
@@ -108,16 +116,15 @@ class CandidateFinder:
         vectors, encoder = self.vectors, self.encoder
         if not vectors or not encoder:
             return self.by_spelling(mentions, deadline)
-        first_look = self.by_spelling if self.kb.live else self.at_a_glance
-        unsettled = [
-            k for k, pool in first_look(mentions, deadline).items() if k and not pool.settled
-        ]
+        named = self.kb.named(list(mentions), 1)
+        unsettled = [key for key, exact in zip(mentions, named, strict=True) if key and not exact]
         pools = self._cached(unsettled, "meaning")
         missing = [key for key in unsettled if key not in pools]
         encoding = _encoding.submit(encoder.encode_cached, missing)
         spelt = self.by_spelling(mentions, deadline)
         encoded = encoding.result()
-        readable = np.flatnonzero(encoded.any(axis=1))
+        still_open = np.array([not spelt[key].settled for key in missing], bool)
+        readable = np.flatnonzero(encoded.any(axis=1) & still_open)
         missing, encoded = [missing[row] for row in readable.tolist()], encoded[readable]
         found = [self._nearest(vector, vectors) for vector in encoded]
         fresh = {}

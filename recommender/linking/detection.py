@@ -100,7 +100,7 @@ def propose(
         for question in questions:
             if (near := lookups.learnt.get(question.spans[0])) and near.distance:
                 question.resembles = near.key
-        depths = [Depth.GLANCE] * len(questions)
+        depths = [Depth.GLANCE if guess else Depth.EXACT] * len(questions)
         table = tabulate(
             passage, questions, depths, finder, learnt, Votes(), deadline, certainty.tolist()
         )

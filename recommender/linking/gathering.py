@@ -1,7 +1,7 @@
 """Collects each question's candidates from every source, looking no further than it has to."""
 
 from collections.abc import Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from heapq import nlargest
 from itertools import islice
 
@@ -19,18 +19,33 @@ _SHORT_FORM_NAMESAKES = 20
 _GUESSES = 5
 
 
-class Depth(Enum):
+class Depth(IntEnum):
+    EXACT = auto()
     GLANCE = auto()
     SPELLING = auto()
     MEANING = auto()
 
 
-def depth_for(question: Question, learnt: Experience, all_rivals: bool) -> Depth:
-    """A string that has always had the same link needs rivals only if someone will look at them."""
+def depth_for(question: Question, learnt: Experience) -> Depth:
+    return Depth.SPELLING if any(learnt.memory.links(question.key)) else Depth.MEANING
+
+
+def shallow_depth_for(
+    question: Question, finder: CandidateFinder, learnt: Experience, practised: bool
+) -> Depth:
+    """For a span whose unlikely candidates nobody will see.
+
+    A `practised` model has met the common exceptions, so a label can be taken at its word.
+    """
     links = learnt.memory.links(question.key)
-    if not any(links):
-        return Depth.MEANING
-    return Depth.SPELLING if all_rivals or len(links) > 1 else Depth.GLANCE
+    if len(links) == 1 and (practised or any(links)):
+        return Depth.EXACT
+    if practised and not links:
+        if any(match.preferred for match in finder.kb.named([question.key], _GUESSES)[0]):
+            return Depth.EXACT
+        if " " in question.key and not finder.profile.terms:
+            return Depth.SPELLING  # long proper names have no synonyms that the model would know
+    return depth_for(question, learnt)
 
 
 def search(
@@ -40,6 +55,7 @@ def search(
     deadline: float | None,
 ) -> list[Pool]:
     searches = {
+        Depth.EXACT: finder.by_name,
         Depth.GLANCE: finder.at_a_glance,
         Depth.SPELLING: finder.by_spelling,
         Depth.MEANING: finder.by_meaning_too,
@@ -61,7 +77,7 @@ def gather(
     deadline: float | None,
 ) -> tuple[list[Pool], list[Neighbours]]:
     pools = search(questions, depths, finder, deadline)
-    neighbours = learnt.neighbours(questions, [depth is not Depth.GLANCE for depth in depths])
+    neighbours = learnt.neighbours(questions, [depth >= Depth.SPELLING for depth in depths])
     suggested = _suggested(questions, depths, pools, neighbours, finder, learnt)
     added = [
         [closest_name(entity, question.text) for entity in entities] if question.key else []
@@ -101,7 +117,7 @@ def _suggested(
         more = {iri: learnt.entities[iri] for iri in iris if iri in learnt.entities}
         more |= {entity.iri: entity for entity in by_word.get(question.key, ())}
         more |= {match.entity.iri: match.entity for match in named}
-        if not more and not pool.matches and depth is not Depth.GLANCE:
+        if not more and not pool.matches and depth >= Depth.SPELLING:
             more = _last_resort(finder, learnt)
         suggested.append([entity for iri, entity in more.items() if iri not in pool.rows])
     return suggested

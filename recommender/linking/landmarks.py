@@ -4,12 +4,8 @@ A search by spelling cannot get from "N.Y." to New York or from "Irish" to Irela
 meaning drowns them in obscure names.
 """
 
-import re
-from bisect import bisect_right
-from itertools import accumulate
-
 import numpy as np
-from rapidfuzz.distance import JaroWinkler
+from rapidfuzz.distance import JaroWinkler, LCSseq
 from rapidfuzz.process import extract
 
 from kb.entity import Match
@@ -21,18 +17,22 @@ from recommender.linking.vectors import NameVectors
 _COUNT = 1_000
 _TAKEN = 3
 _LONGEST_SHORT_FORM = 6
-_PARTICLES = r"(?: [^ \n]{1,3})* "
+_PARTICLE = 3
 
 
-def shortened_from(key: str) -> re.Pattern[str] | None:
-    """Matches the keys that this one could shorten: "w va", "calif" or "usa"."""
-    letters = key.replace(" ", "")
-    if not 1 < len(letters) <= _LONGEST_SHORT_FORM or not letters.isalpha():
-        return None
-    rest = r"[^ \n]*"
-    by_word = _PARTICLES.join(rest.join(word) + rest for word in key.split(" "))
-    by_initial = _PARTICLES.join(letter + rest for letter in letters)
-    return re.compile(f"^(?:{by_word}|{by_initial})$", re.MULTILINE)
+def _spelt_within(part: str, word: str) -> bool:
+    return part[0] == word[0] and LCSseq.similarity(part, word) == len(part)
+
+
+def _shortens(key: str, name: str) -> bool:
+    """Word by word, as in "w va" and "calif", or by initials, as in "usa". Particles may drop."""
+    words = name.split(" ")
+    long_words = [word for word in words if len(word) > _PARTICLE]
+    return any(
+        len(parts) == len(kept) and all(map(_spelt_within, parts, kept))
+        for parts in (key.split(" "), key.replace(" ", ""))
+        for kept in (words, long_words)
+    )
 
 
 class Landmarks:
@@ -41,16 +41,21 @@ class Landmarks:
         self._matches = [match for match in matches if match.key]
         self._keys = [match.key for match in self._matches]
         self.iris = {match.entity.iri for match in self._matches}
-        self._lines = "\n".join(self._keys)
-        self._line_starts = list(accumulate(len(key) + 1 for key in self._keys))
+        self._by_initial: dict[str, dict[int, str]] = {}
+        for number, key in enumerate(self._keys):
+            self._by_initial.setdefault(key[0], {})[number] = key
         self._vectors: Vectors | None = None
 
     def shortened_to(self, key: str) -> list[Match]:
-        pattern = shortened_from(key) if self._keys else None
-        found = pattern.finditer(self._lines) if pattern else ()
-        return [self._matches[bisect_right(self._line_starts, m.start())] for m in found][
-            : 3 * _TAKEN
-        ]
+        letters = key.replace(" ", "")
+        if not 1 < len(letters) <= _LONGEST_SHORT_FORM or not letters.isalpha():
+            return []
+        same_start = self._by_initial.get(letters[0], {})
+        holding = extract(
+            letters, same_start, scorer=LCSseq.similarity, score_cutoff=len(letters), limit=None
+        )
+        fitting = sorted(number for name, _, number in holding if _shortens(key, name))
+        return [self._matches[number] for number in fitting[: 3 * _TAKEN]]
 
     def spelt_like(self, key: str) -> list[Match]:
         near = extract(

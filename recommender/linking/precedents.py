@@ -74,7 +74,7 @@ class Precedents(Struct, dict=True):
         return np.sqrt(np.bincount(numbers, weights, len(self.entities)))
 
     def votes(self, passage: Passage, linked: Container[str], itself: int | None = None) -> Votes:
-        """Weighted by the cosine of the passages' TF-IDF vectors. Only entities still linked count."""
+        """Weighted by the cosine of TF-IDF vectors. Only entities that are still linked count."""
         votes, names = Votes(), _names(passage)
         shared = np.zeros(len(self.entities))
         for word in names & self.passages_with.keys():

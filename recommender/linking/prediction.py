@@ -13,7 +13,7 @@ from recommender.linking.candidates import CandidateFinder
 from recommender.linking.detection import detect
 from recommender.linking.experience import Experience
 from recommender.linking.explanations import explain
-from recommender.linking.gathering import depth_for
+from recommender.linking.gathering import depth_for, shallow_depth_for
 from recommender.linking.matcher import matched_spans, tags_for
 from recommender.linking.memory import Memory, Tally
 from recommender.linking.method import Method, Offer
@@ -110,9 +110,12 @@ class Prediction:
         questions = questions_for(passage, sorted(spans), typed=True)
         drawn = [not waiting.isdisjoint(question.spans) for question in questions]
         if self.finder and self.learnt:
+            practised = not self.model.detector.guess
             compared = self.method.ranker != "auto"
             depths = [
-                depth_for(question, self.learnt, is_drawn or compared)
+                depth_for(question, self.learnt)
+                if is_drawn or compared
+                else shallow_depth_for(question, self.finder, self.learnt, practised)
                 for question, is_drawn in zip(questions, drawn, strict=True)
             ]
             votes = self.model.precedents.votes(passage, self.learnt.entities)

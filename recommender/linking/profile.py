@@ -27,6 +27,8 @@ def unqualified(name: str) -> str:
 class Profile:
     terms: float
     """Near 1 if the names are common nouns, such as diseases; near 0 if they are proper names."""
+    qualified: bool
+    """Whether many proper names carry a qualifier, which makes a search by spelling miss them."""
     usual_size: float
     usual_names: float
     crowding: float
@@ -38,11 +40,14 @@ class Profile:
         found = kb.named(list(islice(kb.keys(), 0, _SAMPLED_FROM, step)), 1)
         matches = [matches[0] for matches in found if matches]
         if not matches:
-            return cls(0.0, 0.0, 0.0, 0.0)
+            return cls(0.0, True, 0.0, 0.0, 0.0)
         lower = np.mean([bool(_LOWER_CASE_WORD.search(unqualified(m.name))) for m in matches])
+        terms = float(np.interp(lower, [0.03, 0.07], [0, 1]))
+        qualified = np.mean([unqualified(match.name) != match.name for match in matches])
         entities = {match.entity.iri: match.entity for match in matches}.values()
         return cls(
-            float(np.interp(lower, [0.03, 0.07], [0, 1])),
+            terms,
+            bool(terms < 0.5 and qualified > 0.02),
             float(np.median([np.log1p(e.size) for e in entities if e.size > 0] or [0])),
             float(np.median([np.log(len(e.labels) + len(e.aliases)) for e in entities])),
             float(np.log10(kb.key_count() / _MIDDLING).clip(-1.5, 2)),

@@ -50,7 +50,7 @@ def answered_tables(
         questions_for(one.passage, sorted(one.passage.annotated_spans), typed) for one in lessons
     ]
     depths = [
-        [depth_for(question, lesson.learnt, all_rivals=True) for question in questions]
+        [depth_for(question, lesson.learnt) for question in questions]
         for lesson, questions in zip(lessons, asked, strict=True)
     ]
     search(list(chain(*asked)), list(chain(*depths)), finder, None)  # embeds in full batches

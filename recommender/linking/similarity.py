@@ -1,11 +1,11 @@
 """How alike a mention and a name are in spelling, for many pairs at once."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import chain
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 from rapidfuzz.distance import Indel, JaroWinkler, Prefix
 from rapidfuzz.process import cpdist
@@ -27,12 +27,12 @@ COLUMNS = (
 
 Rarity = Callable[[Sequence[str]], Floats]
 
-_NUMBER = regex.compile(r"\d+|\b(?:i{1,3}|iv|vi{0,3}|ix|x)\b")
+_NUMBER = re.compile(r"\d+|\b(?:i{1,3}|iv|vi{0,3}|ix|x)\b")
 _ROMAN = {
     numeral: str(n)
     for n, numeral in enumerate(["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x"], 1)
 }
-_UNSTEADY = regex.compile(r"(?<=.)[aeiouyαεηιουωаеиоуыэюя]|(\p{L})(?=\1)")
+_UNSTEADY = re.compile(r"(?<=.)[aeiouyαεηιουωаеиоуыэюя]|(\D)(?=\1)")
 _RESPACED = 0.85
 _WORDS_COMPARED = 24
 

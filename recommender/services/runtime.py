@@ -1,6 +1,7 @@
 """How a long-running process treats threads, memory and its slow imports."""
 
 import ctypes
+import gc
 import importlib
 import os
 import sys
@@ -17,6 +18,8 @@ def keep_small() -> None:
     for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
         os.environ.setdefault(f"{pool}_NUM_THREADS", "1")
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    # The caches hold many objects and few cycles, so frequent collections find nothing.
+    gc.set_threshold(50_000)
     # glibc gives each thread a heap of its own, which keeps the size of its largest request.
     if hasattr(_libc, "mallopt"):
         _libc.mallopt(_M_ARENA_MAX, 2)

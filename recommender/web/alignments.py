@@ -17,7 +17,15 @@ from recommender.services import alignment_orders as orders
 from recommender.services import alignment_requests as requests
 from recommender.services import alignments
 from recommender.storage.alignment_requests import Request
-from recommender.web.context import json_response, read_body, read_json, service, wants_wait
+from recommender.web.context import (
+    allow_only,
+    json_response,
+    read_body,
+    read_json,
+    refuse_body,
+    service,
+    wants_wait,
+)
 
 PATIENCE_SECONDS = 20.0
 _LONGEST_WAIT = 6 * 3600.0
@@ -68,6 +76,8 @@ def describe(name: str) -> Response:
 
 @blueprint.delete("/<name>")
 def delete(name: str) -> Response:
+    allow_only()  # whoever sends more has forgotten "/labels", and would lose the whole task
+    refuse_body()
     alignments.delete(service(), name)
     return Response(status=204)
 

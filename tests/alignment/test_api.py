@@ -135,6 +135,7 @@ def test_slow_work_has_a_status_address_on_any_replica(make_client, monkeypatch)
     make_client(run_worker=True)
     assert second.get(f"{pending.location}?wait=true").json["left"]["nodes"] == 6
     assert second.get(f"{bad.location}?wait=true").status_code == 400
+    assert second.delete(URL, json=ADA).status_code == 400
     assert second.delete(URL).status_code == 204
     assert {first.get(path).status_code for path in (URL, pending.location)} == {404}
 
