@@ -19,7 +19,17 @@ from tests.alignment.support import family
 from tests.conftest import Process, eventually
 from tests.requests import Annotator, marked
 from tests.servers.support import free_port, require, running
-from tests.service.support import ADA, ALICE, BABBAGE, BOB, best_of, models, taught, teach
+from tests.service.support import (
+    ADA,
+    ALICE,
+    BABBAGE,
+    BOB,
+    QUESTION,
+    learnt_link,
+    models,
+    taught,
+    teach,
+)
 
 pytestmark = pytest.mark.servers
 
@@ -65,10 +75,10 @@ def train(server, annotator, iri, wait=False):
 
 
 def link(server, annotator):
-    body = annotator.predict_body(marked("We wrote to [Zorblatt Quix] twice."))
+    body = annotator.predict_body(QUESTION)
     status, reply = server.call("/linker/predict", body)
     assert status == 200, reply
-    return best_of(annotator.suggestions(reply)).get("Zorblatt Quix")
+    return learnt_link(annotator, reply)
 
 
 def test_two_replicas_and_a_worker(database_url, start_server, people_kb, tmp_path):

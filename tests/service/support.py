@@ -9,6 +9,8 @@ SOMERVILLE = "http://example.org/somerville"
 ALICE = Annotator("alice")
 BOB = Annotator("bob")
 
+QUESTION = marked("We wrote to [Zorblatt Quix] twice.")
+
 
 def train(client, annotator, *texts, at="/linker", wait=False):
     body = annotator.train_body([marked(text) for text in texts])
@@ -32,9 +34,16 @@ def teach(client, annotator, iri=ADA, **options):
     train(client, annotator, f"A letter from [Zorblatt Quix|{iri}] came.", **options)
 
 
-def taught(client, annotator, **options):
-    links = first_links(client, annotator, "We wrote to [Zorblatt Quix] twice.", **options)
-    return links.get("Zorblatt Quix")
+def taught(client, annotator, at="/linker"):
+    response = client.post(f"{at}/predict", data=annotator.predict_body(QUESTION))
+    assert response.status_code == 200, response.text
+    return learnt_link(annotator, response.data)
+
+
+def learnt_link(annotator, reply):
+    """The answer to QUESTION. A drawn span always gets candidates, so guesses do not count."""
+    suggestions = annotator.suggestions(reply)
+    return best_of(s for s in suggestions if s.explanation != "only a guess").get("Zorblatt Quix")
 
 
 def models(client, at=""):
