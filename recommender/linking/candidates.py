@@ -1,9 +1,9 @@
 """Finds each mention's candidates in the knowledge base, by spelling and by meaning."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from cachetools import LRUCache
@@ -38,6 +38,8 @@ _TELLING_LETTERS = 4
 _NEAREST_NAMES = 15
 _CACHED_CANDIDATES = 120_000
 _LONGEST_QUERY = 200
+
+Found = dict[str, list[Match]]
 
 _encoding = ThreadPoolExecutor(8, "encoding")
 
@@ -79,37 +81,14 @@ class CandidateFinder:
 
     def by_name(self, mentions: dict[str, str], _deadline: float | None = None) -> dict[str, Pool]:
         """Exact matches and short forms only. `mentions` maps keys to spellings."""
-        pools = self._cached(list(mentions), "name")
-        missing = [key for key in mentions if key not in pools]
-        found = dict(zip(missing, self.kb.named(missing, _GLANCED_NAMESAKES), strict=True))
-        return pools | self._keep(self._pools_of(found), "name")
+        return self._searched(mentions, "name", self._named)
 
     def at_a_glance(self, mentions: dict[str, str], deadline: float | None) -> dict[str, Pool]:
         """The exact matches, or else the very nearest names."""
-        pools = self._cached(list(mentions), "glance")
-        missing = [key for key in mentions if key not in pools]
-        found = dict(zip(missing, self.kb.named(missing, _GLANCED_NAMESAKES), strict=True))
-        unnamed = [key for key, named in found.items() if not named]
-        similar = self._similar([mentions[key] for key in unnamed], _GLANCED_NAMES, deadline)
-        for key, matches in zip(unnamed, similar, strict=True):
-            found[key] = shortlist(key, matches, self.profile, GLANCE)
-        return pools | self._keep(self._pools_of(found), "glance")
+        return self._searched(mentions, "glance", partial(self._glanced, deadline=deadline))
 
     def by_spelling(self, mentions: dict[str, str], deadline: float | None) -> dict[str, Pool]:
-        pools = self._cached(list(mentions), "spelling")
-        missing = [key for key in mentions if key not in pools]
-        searched = _SEARCHED_NAMES if self.profile.qualified else THOROUGH.names
-        similar = self._similar([mentions[key] for key in missing], searched, deadline)
-        found = {
-            key: shortlist(key, matches, self.profile, THOROUGH) + self.landmarks.spelt_like(key)
-            for key, matches in zip(missing, similar, strict=True)
-        }
-        # Titles and other common words can crowd out the names that share the rarest word.
-        telling = {key: word for key in missing if (word := self._telling_word(key, found[key]))}
-        similar = self._similar(list(telling.values()), _TELLING_NAMES, deadline)
-        for key, matches in zip(telling, similar, strict=True):
-            found[key] += matches[: 2 * _TELLING_NAMES]
-        return pools | self._keep(self._pools_of(found), "spelling")
+        return self._searched(mentions, "spelling", partial(self._spelt, deadline=deadline))
 
     def by_meaning_too(self, mentions: dict[str, str], deadline: float | None) -> dict[str, Pool]:
         """Only what spelling leaves open is embedded, while the search by spelling goes on."""
@@ -139,6 +118,39 @@ class CandidateFinder:
             fresh[key] = one_per_entity(matches, features)
         return spelt | pools | self._keep(fresh, "meaning")
 
+    def _searched(
+        self, mentions: dict[str, str], depth: str, search: Callable[[dict[str, str]], Found]
+    ) -> dict[str, Pool]:
+        """Searches only for the mentions whose pools are not cached."""
+        pools = self._cached(list(mentions), depth)
+        found = search({key: text for key, text in mentions.items() if key not in pools})
+        return pools | self._keep(self._pools_of(found), depth)
+
+    def _named(self, mentions: dict[str, str]) -> Found:
+        return dict(zip(mentions, self.kb.named(list(mentions), _GLANCED_NAMESAKES), strict=True))
+
+    def _glanced(self, mentions: dict[str, str], deadline: float | None) -> Found:
+        found = self._named(mentions)
+        unnamed = [key for key, named in found.items() if not named]
+        similar = self._similar([mentions[key] for key in unnamed], _GLANCED_NAMES, deadline)
+        for key, matches in zip(unnamed, similar, strict=True):
+            found[key] = shortlist(key, matches, self.profile, GLANCE)
+        return found
+
+    def _spelt(self, mentions: dict[str, str], deadline: float | None) -> Found:
+        searched = _SEARCHED_NAMES if self.profile.qualified else THOROUGH.names
+        similar = self._similar(list(mentions.values()), searched, deadline)
+        found = {
+            key: shortlist(key, matches, self.profile, THOROUGH) + self.landmarks.spelt_like(key)
+            for key, matches in zip(mentions, similar, strict=True)
+        }
+        # Titles and other common words can crowd out the names that share the rarest word.
+        telling = {key: word for key in mentions if (word := self._telling_word(key, found[key]))}
+        similar = self._similar(list(telling.values()), _TELLING_NAMES, deadline)
+        for key, matches in zip(telling, similar, strict=True):
+            found[key] += matches[: 2 * _TELLING_NAMES]
+        return found
+
     def _similar(self, names: list[str], limit: int, deadline: float | None) -> list[list[Match]]:
         deadline = deadline if self.kb.live else None  # a local answer is cached, so must be whole
         return self.kb.similar([name[:_LONGEST_QUERY] for name in names], limit, deadline)
@@ -149,7 +161,7 @@ class CandidateFinder:
         words = [word for word in key.split(" ") if len(word) >= _TELLING_LETTERS]
         return words[self.rarity(words).argmax()] if words else None
 
-    def _pools_of(self, found: dict[str, list[Match]]) -> dict[str, Pool]:
+    def _pools_of(self, found: Found) -> dict[str, Pool]:
         shortened = list(map(self.landmarks.shortened_to, found))
         matches = [short + some for short, some in zip(shortened, found.values(), strict=True)]
         described = self.describe(list(found), matches)
