@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.alignment.support import FAMILY, family
+from tests.conftest import eventually
 from tests.servers.console.support import (
     MARKUP,
     assert_accessible,
@@ -52,7 +53,8 @@ def family_desk(visit, demo_url, request):
 
     def open_desk(matches=()):
         assert page.request.post(f"{api}/labels", data={"matches": list(matches)}).ok
-        assert page.request.get(f"{api}/rank?wait=true").ok
+        # The desk never waits: it shows the latest fit, which must know these labels.
+        eventually(lambda: page.request.get(api).json()["fit"]["current"])
         desk = visit(f"{demo_url}/#/align/{name}")
         shown_nodes(desk)
         return desk
