@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 
 import numpy as np
@@ -40,8 +39,6 @@ _CACHED_CANDIDATES = 120_000
 _LONGEST_QUERY = 200
 
 Found = dict[str, list[Match]]
-
-_encoding = ThreadPoolExecutor(8, "encoding")
 
 
 class CandidateFinder:
@@ -99,11 +96,11 @@ class CandidateFinder:
         unsettled = [key for key, exact in zip(mentions, named, strict=True) if key and not exact]
         pools = self._cached(unsettled, "meaning")
         missing = [key for key in unsettled if key not in pools]
-        encoding = _encoding.submit(encoder.encode_cached, missing)
+        encoder.start(missing)
         spelt = self.by_spelling(mentions, deadline)
-        encoded = encoding.result()
-        still_open = np.array([not spelt[key].settled for key in missing], bool)
-        readable = np.flatnonzero(encoded.any(axis=1) & still_open)
+        missing = [key for key in missing if not spelt[key].settled]
+        encoded = encoder.encode_cached(missing)
+        readable = np.flatnonzero(encoded.any(axis=1))
         missing, encoded = [missing[row] for row in readable.tolist()], encoded[readable]
         found = [self._nearest(vector, vectors) for vector in encoded]
         fresh = {}

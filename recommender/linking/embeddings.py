@@ -14,7 +14,7 @@ import msgspec
 from filelock import FileLock
 
 from kb.search import KnowledgeBase
-from recommender.linking.encoder import Encode, Encoder, load_model
+from recommender.linking.encoder import WORD_CLASSES, Encoder, load_model
 from recommender.linking.vectors import NameVectors, VectorStore
 from recommender.linking.word_classes import WordClasses
 
@@ -35,14 +35,12 @@ def _identity(model: str) -> str:
 
 
 class Embeddings:
-    def __init__(self, model: str, folder: Path, shared_model: Encode | None = None) -> None:
-        """`shared_model` stands for the model where another process holds it."""
-        self._shared_model = shared_model
+    def __init__(self, model: str, folder: Path) -> None:
         self.model = model
         self.encoder: Encoder | None = None
         """None until the model has loaded."""
         self._folder = folder / _file_name(_identity(model))
-        self.word_classes_file = self._folder / "word-classes"
+        self._converted = self._folder / "model"
         self._word_classes: WordClasses | None = None
         self._error: str | None = None
         self._loading = threading.Lock()
@@ -54,9 +52,7 @@ class Embeddings:
         with self._loading:
             if self.encoder is None and self._error is None:
                 try:
-                    self.encoder = Encoder(
-                        self._shared_model or load_model(self.model, self.word_classes_file)
-                    )
+                    self.encoder = Encoder(load_model(self.model, self._converted))
                 except Exception as error:  # whatever the hub or the files do, we serve without
                     cause = str(error).partition("\n")[0]
                     self._error = (
@@ -68,11 +64,11 @@ class Embeddings:
 
     def word_classes(self) -> WordClasses | None:
         """None until the model has been loaded once on this machine."""
-        if self._word_classes is None and self.word_classes_file.exists():
+        if self._word_classes is None and self._converted.exists():
             try:
-                self._word_classes = WordClasses(self.word_classes_file)
-            except msgspec.DecodeError:
-                self.word_classes_file.unlink(missing_ok=True)  # the next start writes it again
+                self._word_classes = WordClasses(self._converted / WORD_CLASSES)
+            except (OSError, msgspec.DecodeError):
+                shutil.rmtree(self._converted, ignore_errors=True)  # the next start converts again
         return self._word_classes
 
     def covers(self, kb: KnowledgeBase) -> bool:

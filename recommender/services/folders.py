@@ -7,7 +7,6 @@ from pathlib import Path
 from kb.catalog import Catalog
 from recommender.errors import InvalidInput
 from recommender.linking.embeddings import Embeddings
-from recommender.linking.encoder import Encode
 from recommender.settings import Settings
 from recommender.storage.database import Database
 from recommender.storage.queue import Queue
@@ -34,10 +33,10 @@ def open_catalog(settings: Settings) -> Catalog:
     return Catalog(settings.knowledge_bases, data_folder(settings) / "indexes")
 
 
-def open_embeddings(settings: Settings, shared_model: Encode | None = None) -> Embeddings | None:
+def open_embeddings(settings: Settings) -> Embeddings | None:
     if settings.embeddings is None:
         return None
-    return Embeddings(settings.embeddings, data_folder(settings) / "vectors", shared_model)
+    return Embeddings(settings.embeddings, data_folder(settings) / "vectors")
 
 
 def database_file(settings: Settings) -> Path:

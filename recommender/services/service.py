@@ -8,7 +8,6 @@ from sqlalchemy import Connection
 
 from recommender.documents import Document
 from recommender.errors import NotFound
-from recommender.linking.encoder import Encode
 from recommender.services import folders
 from recommender.services.learnt import LearntCache
 from recommender.services.recommenders import Engine, Recommender
@@ -25,11 +24,11 @@ REFITS = "refit"
 
 
 class Service:
-    def __init__(self, settings: Settings, shared_model: Encode | None = None) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._started = time.monotonic()
         self.catalog = folders.open_catalog(settings)
-        self.embeddings = folders.open_embeddings(settings, shared_model)
+        self.embeddings = folders.open_embeddings(settings)
         self.database = folders.open_database(settings)
         self.jobs = Jobs(self.database, folders.open_queue(settings))
         self.snapshots = Snapshots(self.database)

@@ -1,11 +1,11 @@
-"""Keeps the server's other processes running."""
+"""Keeps a process of the server's running."""
 
 import logging
 import pickle
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 
 _RESTART_SECONDS = 2.0
@@ -16,10 +16,9 @@ log = logging.getLogger("recommender.supervisor")
 class Supervisor:
     """Starts a process afresh, not by a fork, after which torch and LightGBM would hang."""
 
-    def __init__(self, name: str, task: Callable[[], object], descriptors: Sequence[int]) -> None:
+    def __init__(self, name: str, task: Callable[[], object]) -> None:
         self._name = name
         self._task = task
-        self._descriptors = descriptors
         self._process: subprocess.Popen[bytes] | None = None
         self._started = -_RESTART_SECONDS
 
@@ -33,9 +32,7 @@ class Supervisor:
         self._started = time.monotonic()
         # The task goes by pipe, as its settings hold secrets that a command line would show.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, self._name],
-            stdin=subprocess.PIPE,
-            pass_fds=self._descriptors,
+            [sys.executable, "-P", "-m", __name__, self._name], stdin=subprocess.PIPE
         )
         assert self._process.stdin
         with suppress(BrokenPipeError), self._process.stdin as pipe:

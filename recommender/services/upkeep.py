@@ -6,11 +6,7 @@ from functools import partial
 
 from recommender.errors import NotFound, Unavailable
 from recommender.services.folders import open_catalog
-from recommender.services.runtime import (
-    import_for_prediction,
-    import_numeric_libraries,
-    return_freed_memory,
-)
+from recommender.services.runtime import import_for_prediction, return_freed_memory
 from recommender.services.service import Service
 from recommender.settings import Settings
 from recommender.storage.workers import living_workers
@@ -52,11 +48,10 @@ def refresh(service: Service, name: str, wait: bool) -> None:
 
 def encode_pending(service: Service, stop: threading.Event) -> None:
     for engine in service.engines.values():
-        if engine.embeddings and engine.ready() and not engine.encoded():
-            import_numeric_libraries()
-            if (kb := engine.knowledge_base()) is not None and engine.embeddings.load():
-                engine.embeddings.encode_knowledge_base(kb, should_stop=stop.is_set)
-                return_freed_memory()
+        pending = engine.ready() and not engine.encoded()
+        if engine.embeddings and pending and (kb := engine.knowledge_base()) is not None:
+            engine.embeddings.encode_knowledge_base(kb, should_stop=stop.is_set)
+            return_freed_memory()
 
 
 def warm_up(service: Service) -> None:

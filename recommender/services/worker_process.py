@@ -15,24 +15,17 @@ from recommender.settings import Settings
 log = logging.getLogger("recommender.worker")
 
 
-def run_worker(
-    settings: Settings,
-    refits: bool = True,
-    parent: int | None = None,
-    encoder_door: int | None = None,
-) -> NoReturn:
+def run_worker(settings: Settings, refits: bool = True, parent: int | None = None) -> NoReturn:
     """Until SIGTERM or SIGINT, or until the parent process is gone."""
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: signals.append(number))
     keep_small()
-    from recommender.services.encoder_process import SharedModel
     from recommender.services.service import Service
     from recommender.services.worker import Worker
 
     configure_logging(settings)
-    shared = None if encoder_door is None else SharedModel(encoder_door, background=True)
-    worker = Worker(Service(settings, shared), refits)
+    worker = Worker(Service(settings), refits)
     # Only now, so that a busy machine does not hold up the start. Threads inherit it.
     os.nice(10)
     worker.start()

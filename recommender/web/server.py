@@ -54,24 +54,9 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> Non
         if on_ready:
             on_ready()
 
-    door, supervisors = _other_processes(settings)
-    _Arbiter(_Application(settings, listener.detach(), door, ready), supervisors).run()
-
-
-def _other_processes(settings: Settings) -> tuple[int | None, list[Supervisor]]:
-    """The door to the encoder process, if one is needed, and the processes to keep running."""
-    from recommender.services.encoder_process import run_encoder
-    from recommender.services.folders import open_embeddings
-
-    door, supervisors = None, []
-    if settings.knowledge_bases and (embeddings := open_embeddings(settings)):
-        door, inside = (end.detach() for end in socket.socketpair(type=socket.SOCK_DGRAM))
-        encode = partial(
-            run_encoder, embeddings.model, embeddings.word_classes_file, inside, os.getpid()
-        )
-        supervisors.append(Supervisor("encoder", encode, [inside]))
-    work = partial(run_worker, settings, settings.worker, os.getpid(), door)
-    return door, [Supervisor("background worker", work, [door] if door else []), *supervisors]
+    work = partial(run_worker, settings, settings.worker, os.getpid())
+    application = _Application(settings, listener.detach(), ready)
+    _Arbiter(application, Supervisor("background worker", work)).run()
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -132,11 +117,8 @@ def _index_files(settings: Settings) -> None:
 
 
 class _Application(BaseApplication):
-    def __init__(
-        self, settings: Settings, listener: int, door: int | None, ready: Callable[[Arbiter], None]
-    ) -> None:
+    def __init__(self, settings: Settings, listener: int, ready: Callable[[Arbiter], None]) -> None:
         self._settings = settings
-        self._door = door
         self._options = {
             "bind": f"fd://{listener}",
             "workers": settings.web_processes,
@@ -158,13 +140,11 @@ class _Application(BaseApplication):
             self.cfg.set(name, value)
 
     def load(self) -> Any:
-        from recommender.services.encoder_process import SharedModel
         from recommender.services.service import Service
         from recommender.services.upkeep import warm_up
         from recommender.web.app import create_app
 
-        shared = None if self._door is None else SharedModel(self._door, background=False)
-        service = Service(self._settings, shared)
+        service = Service(self._settings)
         app = create_app(service)
         warm_up(service)
         return app
@@ -179,16 +159,14 @@ class _Logger(Logger):
 
 
 class _Arbiter(Arbiter):
-    def __init__(self, app: BaseApplication, supervisors: list[Supervisor]) -> None:
-        self._supervisors = supervisors
+    def __init__(self, app: BaseApplication, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
         super().__init__(app)
 
     def manage_workers(self) -> None:
         super().manage_workers()
-        for supervisor in self._supervisors:
-            supervisor.keep_alive()
+        self._supervisor.keep_alive()
 
     def stop(self, graceful: bool = True) -> None:
-        for supervisor in self._supervisors:
-            supervisor.stop()
+        self._supervisor.stop()
         super().stop(graceful)

@@ -1,6 +1,4 @@
-import os
-import signal
-import subprocess
+import shutil
 
 import pytest
 
@@ -37,11 +35,25 @@ def model_folder(tmp_path_factory):
     return str(folder)
 
 
+@pytest.fixture(scope="module")
+def converted(model_folder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("converted")
+    assert Embeddings(model_folder, folder).load()
+    return folder
+
+
+@pytest.fixture
+def open_embeddings(model_folder, converted, tmp_path):
+    """On one folder, in which the model is already converted, as that takes many seconds."""
+    shutil.copytree(converted, tmp_path, dirs_exist_ok=True)
+    return lambda: Embeddings(model_folder, tmp_path)
+
+
 NAMES = ("renal neoplasm", "cardiac neoplasm", "renal arrest", "cardiac arrest")
 
 
-def test_a_synonym_is_found_by_meaning_once_the_names_are_encoded(make_kb, model_folder, tmp_path):
-    kb, embeddings = make_kb(*NAMES), Embeddings(model_folder, tmp_path)
+def test_a_synonym_is_found_by_meaning_once_the_names_are_encoded(make_kb, open_embeddings):
+    kb, embeddings = make_kb(*NAMES), open_embeddings()
     linker = Linker(kb, embeddings=embeddings)
     assert "renal neoplasm" not in best(linker, "a [kidney tumour]").values()
     embeddings.encode_knowledge_base(kb)
@@ -51,7 +63,7 @@ def test_a_synonym_is_found_by_meaning_once_the_names_are_encoded(make_kb, model
 
 
 def test_encoding_resumes_and_a_changed_knowledge_base_costs_only_its_new_names(
-    make_kb, model_folder, tmp_path
+    make_kb, open_embeddings
 ):
     names, steps = [f"renal {number}" for number in range(2_500)], []
     kb = make_kb(*names)
@@ -59,16 +71,16 @@ def test_encoding_resumes_and_a_changed_knowledge_base_costs_only_its_new_names(
     def note(done, total):
         steps.append(done)
 
-    first = Embeddings(model_folder, tmp_path)
+    first = open_embeddings()
     first.encode_knowledge_base(kb, note, should_stop=lambda: bool(steps))
     assert (first.status(kb)["state"], first.status(kb)["encoded"]) == ("encoding", 1_024)
-    Embeddings(model_folder, tmp_path).encode_knowledge_base(kb, note)
-    Embeddings(model_folder, tmp_path).encode_knowledge_base(make_kb(*names, "heart"), note)
+    open_embeddings().encode_knowledge_base(kb, note)
+    open_embeddings().encode_knowledge_base(make_kb(*names, "heart"), note)
     assert steps == [1_024, 2_048, 2_500, 2_501]
 
 
-def test_damaged_vectors_are_rebuilt(make_kb, model_folder, tmp_path):
-    kb, embeddings = make_kb(*NAMES), Embeddings(model_folder, tmp_path)
+def test_damaged_vectors_are_rebuilt(make_kb, open_embeddings, tmp_path):
+    kb, embeddings = make_kb(*NAMES), open_embeddings()
     embeddings.encode_knowledge_base(kb)
     next(tmp_path.glob("*/vectors")).write_bytes(b"half a record")
     linker = Linker(kb, embeddings=embeddings)
@@ -87,13 +99,20 @@ def test_without_the_model_linking_works_and_the_status_says_why(make_kb, tmp_pa
     assert "no/model" in embeddings.status(kb)["error"]
 
 
-def test_the_server_links_on_while_its_encoder_process_restarts(
-    start_server, model_folder, tmp_path
-):
+def test_a_damaged_copy_of_the_model_is_converted_again(make_kb, open_embeddings, tmp_path):
+    next(tmp_path.glob("*/model/network.onnx")).write_bytes(b"half a network")
+    kb, embeddings = make_kb(*NAMES), open_embeddings()
+    embeddings.encode_knowledge_base(kb)
+    linker = Linker(kb, embeddings=embeddings)
+    assert best(linker, "a [kidney tumour]") == {"kidney tumour": "renal neoplasm"}
+
+
+def test_the_server_links_by_meaning_and_reports_to_nobody(start_server, model_folder, tmp_path):
     (tmp_path / "kb.csv").write_text(
         "id,label\n" + "".join(f"x:{n},{name}\n" for n, name in enumerate(NAMES))
     )
-    server = start_server("--kb", tmp_path / "kb.csv", "--embeddings", model_folder)
+    home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "ORT_DISABLE_TELEMETRY": "0"}
+    server = start_server("--kb", tmp_path / "kb.csv", "--embeddings", model_folder, env=home)
     alice = Annotator("alice")
 
     def reason(mention):
@@ -101,16 +120,16 @@ def test_the_server_links_on_while_its_encoder_process_restarts(
         assert status == 200
         return "".join(suggestion.explanation for suggestion in alice.suggestions(reply)[:1])
 
-    eventually(lambda: reason("kidney tumour") == "close in meaning to the label 'renal neoplasm'")
-    encoder = ["pgrep", "-P", str(server.process.pid), "-f", "supervisor encoder"]
-    os.kill(int(subprocess.check_output(encoder)), signal.SIGKILL)
     assert reason("renal neoplasms") == "spelt like the label 'renal neoplasm'"
-    eventually(lambda: reason("heart failure") == "close in meaning to the label 'cardiac arrest'")
+    eventually(lambda: reason("kidney tumour") == "close in meaning to the label 'renal neoplasm'")
+    # ONNX Runtime's telemetry would keep its device id and its events there.
+    assert not list(tmp_path.rglob("Microsoft"))
 
 
-def test_word_classes_outlive_the_model_and_reach_longer_words(model_folder, tmp_path):
-    assert Embeddings(model_folder, tmp_path).word_classes() is None
-    Embeddings(model_folder, tmp_path).load()
-    classes = Embeddings(model_folder, tmp_path).word_classes()
+def test_word_classes_outlive_the_model_and_reach_longer_words(
+    model_folder, open_embeddings, tmp_path
+):
+    assert Embeddings(model_folder, tmp_path / "new").word_classes() is None
+    classes = open_embeddings().word_classes()
     assert classes.of("kidney") == classes.of("renal") != classes.of("heart")
     assert classes.of("tumours") == classes.of("neoplasms") != classes.of("hearts")

@@ -69,12 +69,11 @@ def model_arrives(monkeypatch):
     """Stands in for an embedding model whose loading ends when the event is set."""
     arrived = threading.Event()
 
-    def encode(texts):
-        seeds = (zlib.crc32(text.encode()) for text in texts)
-        signs = [np.random.default_rng(seed).choice([-1, 1], 8) for seed in seeds]
-        return (np.reshape(signs, (-1, 8)) / 8**0.5).astype(np.float32)
+    def encode(text):
+        signs = np.random.default_rng(zlib.crc32(text.encode())).choice([-1, 1], 8)
+        return (signs / 8**0.5).astype(np.float32)
 
-    def load_model(name, word_classes):
+    def load_model(name, folder):
         arrived.wait(60)
         if name == "absent":
             raise OSError("no such model")
