@@ -20,9 +20,13 @@ def find_abbreviations(text: str) -> dict[str, str]:
             continue
         clause = _CLAUSE.search(text[max(0, match.start() - _LOOK_BACK) : match.start()])
         long = clause and _long_form(letters, clause[0])
-        if long and not regex.search(rf"\b{regex.escape(short)}\b", long):
+        if long and _spaced(short) not in _spaced(long):
             found[short] = long
     return found
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(WORD.findall(text))} "
 
 
 def _long_form(letters: str, clause: str) -> str | None:

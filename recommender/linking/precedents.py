@@ -84,11 +84,13 @@ class Precedents(Struct, dict=True):
         length = sqrt(sum(map(self._weight, names)))
         cosines = shared / (self._lengths * length + 1e-9)
         nearest = np.argsort(cosines)[-_NEAREST:]
-        total = (cosines[nearest] ** 3).sum() + 0.002
+        total = float((cosines[nearest] ** 3).sum()) + 0.002
         for number in nearest[cosines[nearest] > 0].tolist():
             entities = [iri for iri in self.entities[number] if iri in linked]
-            votes.nearest |= dict.fromkeys(entities, cosines[number])
+            cosine = float(cosines[number])
+            votes.nearest |= dict.fromkeys(entities, cosine)
+            vote = cosine**3 / total
             for tally, iris in ((votes.entities, entities), (votes.kin, self.kin[number])):
                 for iri in iris:
-                    tally[iri] += cosines[number] ** 3 / total
+                    tally[iri] += vote
         return votes

@@ -1,7 +1,6 @@
 """The spans that might be mentions, proposed generously for the span filter to judge."""
 
 from collections.abc import Iterator
-from itertools import groupby
 
 import numpy as np
 
@@ -42,11 +41,8 @@ def abbreviation_spans(passage: Passage) -> Iterator[Span]:
 
 def capitalised_runs(passage: Passage) -> Iterator[Span]:
     """Whole runs, with and without the first word, and joined over a particle such as "of"."""
-    runs = []
-    for capital, group in groupby(enumerate((passage.case >= TITLE).tolist()), lambda p: p[1]):
-        if capital:
-            places = [place for place, _ in group]
-            runs.append((places[0], places[-1] + 1))
+    edges = np.diff(passage.case >= TITLE, prepend=False, append=False)
+    runs = np.flatnonzero(edges).reshape(-1, 2).tolist()
     for index, (start, stop) in enumerate(runs):
         if stop - start > 1 or not passage.opens_sentence[start]:
             yield start, stop

@@ -27,7 +27,7 @@ COLUMNS = (
 
 Rarity = Callable[[Sequence[str]], Floats]
 
-_NUMBER = re.compile(r"\d+|\b(?:i{1,3}|iv|vi{0,3}|ix|x)\b")
+_NUMBER = re.compile(r"(?=[\divx])(?:\d+|\b(?:i{1,3}|iv|vi{0,3}|ix|x)\b)")
 _ROMAN = {
     numeral: str(n)
     for n, numeral in enumerate(["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x"], 1)

@@ -5,8 +5,9 @@ knows a language.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain
 from unicodedata import category
 from zlib import crc32
 
@@ -94,10 +95,16 @@ def _places(length: int, spans: Iterable[tuple[Span, int]]) -> NDArray[np.int64]
     return codes
 
 
+def _per_word(describe: Callable[[str], tuple[int, ...]], words: list[str]) -> NDArray[np.int64]:
+    """A row for each of the values that `describe` gives, which sees each distinct word once."""
+    numbers: dict[str, int] = {}
+    columns = [numbers.setdefault(word, len(numbers)) for word in words]
+    values = np.fromiter(chain.from_iterable(map(describe, numbers)), np.int64)
+    return values.reshape(len(numbers), -1).T.take(columns, axis=1)
+
+
 def _attributes(passage: Passage, lookups: Lookups) -> dict[str, NDArray[np.int64]]:
-    forms = {form: number for number, form in enumerate(set(passage.forms))}
-    codes = np.array(list(map(_form_codes, forms)))[[forms[form] for form in passage.forms]]
-    attributes = dict(zip(_FORM_ATTRIBUTES, codes.T, strict=True))
+    attributes = dict(zip(_FORM_ATTRIBUTES, _per_word(_form_codes, passage.forms), strict=True))
 
     held, opens, closes = lookups.word_counts.T
     attributes["held"] = np.log1p(held).round().astype(int)
@@ -129,19 +136,22 @@ def word_features(
     passage: Passage, lookups: Lookups, classes: WordClasses | None
 ) -> NDArray[np.int32]:
     """Shape (words, templates): the slot that each template falls into."""
-    attributes, templates = _attributes(passage, lookups), _TEMPLATES
+    attributes = _attributes(passage, lookups)
+    templates = _TEMPLATES + _CLASS_TEMPLATES if classes else _TEMPLATES
     if classes:
-        codes = np.array(list(map(classes.of, passage.folded))) + 1
-        attributes |= dict(zip(("coarse", "fine", "rest"), codes.T, strict=True))
-        templates = templates + _CLASS_TEMPLATES
-    padded = {name: np.pad(v.astype(np.uint64) + 1, _REACH) for name, v in attributes.items()}
-    slots = np.empty((len(templates), len(passage)), np.int32)
-    for number, template in enumerate(templates):
-        mixed = np.full(len(passage), (number + 1) << 40, np.uint64)
+        codes = _per_word(classes.of, passage.folded) + 1
+        attributes |= dict(zip(("coarse", "fine", "rest"), codes, strict=True))
+    padded = np.zeros((len(attributes), len(passage) + 2 * _REACH), np.int64)
+    padded[:, _REACH:-_REACH] = np.add(list(attributes.values()), 1)
+    rows = dict(zip(attributes, padded.view(np.uint64), strict=True))
+    mixed = np.arange(1, len(templates) + 1, dtype=np.uint64)[:, None] << np.uint64(40)
+    mixed = mixed.repeat(len(passage), axis=1)
+    for row, template in zip(mixed, templates, strict=True):
         for name, at in template:
-            mixed = (mixed ^ padded[name][_REACH + at :][: len(passage)]) * _ROUND
-        slots[number] = mixed >> np.uint64(64 - _BITS)
-    return slots.T
+            row ^= rows[name][_REACH + at : _REACH + at + len(row)]
+            row *= _ROUND
+    mixed >>= np.uint64(64 - _BITS)
+    return mixed.astype(np.int32).T
 
 
 def word_labels(passage: Passage) -> NDArray[np.bool_]:

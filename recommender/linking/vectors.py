@@ -16,7 +16,6 @@ from recommender.linking.encoder import Vectors
 _SCALE = 400  # no component of a sentence vector comes near 127 / 400
 _SHORTLIST = 150
 _SAMPLED = 5
-_CACHED = 1 << 13  # names whose sign bits fit the processor's cache
 _BLOCK = 1 << 15
 
 
@@ -60,8 +59,9 @@ class VectorStore:
 
 
 def _signs(vectors: NDArray[np.int8] | Vectors, centre: Vectors) -> NDArray[np.uint64]:
-    bits = np.packbits(vectors > centre, axis=1)
-    return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)
+    bits = np.zeros((len(vectors), len(centre) + -len(centre) % 64), bool)
+    bits[:, : len(centre)] = vectors > centre
+    return np.packbits(bits, axis=1).view(np.uint64)
 
 
 class NameVectors:
@@ -101,12 +101,9 @@ class NameVectors:
 
     def nearest(self, vector: Vectors, count: int) -> list[str]:
         signs = _signs(vector[None] * _SCALE, self._centre).T
-        differing = np.concatenate(
-            [
-                np.bitwise_count(self._signs[:, first : first + _CACHED] ^ signs).sum(0, np.uint16)
-                for first in range(0, len(self._rows) + 1, _CACHED)
-            ]
-        )
+        differing = np.zeros(len(self._rows), np.uint16)
+        for of_names, own in zip(self._signs, signs, strict=True):
+            differing += np.bitwise_count(of_names ^ own)
         most = np.bincount(differing[::_SAMPLED]).cumsum().searchsorted(_SHORTLIST / _SAMPLED)
         ids = (
             np.flatnonzero(differing <= most)
