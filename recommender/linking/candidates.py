@@ -87,25 +87,30 @@ class CandidateFinder:
     def by_spelling(self, mentions: dict[str, str], deadline: float | None) -> dict[str, Pool]:
         return self._searched(mentions, "spelling", partial(self._spelt, deadline=deadline))
 
-    def by_meaning_too(self, mentions: dict[str, str], deadline: float | None) -> dict[str, Pool]:
+    def by_meaning_too(
+        self, mentions: dict[str, str], deadline: float | None, thorough: bool = True
+    ) -> dict[str, Pool]:
         """Only what spelling leaves open is embedded, while the search by spelling goes on."""
         vectors, encoder = self.vectors, self.encoder
         if not vectors or not encoder:
             return self.by_spelling(mentions, deadline)
+        by_spelling = self.by_spelling if thorough else self.at_a_glance
+        depth = "meaning" if thorough else "gist"
         named = self.kb.named(list(mentions), 1)
         unsettled = [key for key, exact in zip(mentions, named, strict=True) if key and not exact]
-        pools = self._cached(unsettled, "meaning")
+        pools = self._cached(unsettled, depth)
         missing = [key for key in unsettled if key not in pools]
-        encoder.start(missing)
-        spelt = self.by_spelling(mentions, deadline)
-        missing = [key for key in missing if not spelt[key].settled]
-        encoded = encoder.encode_cached(missing)
-        readable = np.flatnonzero(encoded.any(axis=1))
-        missing, encoded = [missing[row] for row in readable.tolist()], encoded[readable]
-        found = [self._nearest(vector, vectors) for vector in encoded]
+        encoding = dict(zip(missing, encoder.start(missing), strict=True))
+        spelt = by_spelling(mentions, deadline)
+        found = {
+            key: self._nearest(encoded.result(), vectors)
+            for key, encoded in encoding.items()
+            if not spelt[key].settled and encoded.result().any()
+        }
         fresh = {}
-        described = self.describe(missing, found)
-        for key, vector, near, features in zip(missing, encoded, found, described, strict=True):
+        described = self.describe(list(found), list(found.values()))
+        for (key, near), features in zip(found.items(), described, strict=True):
+            vector = encoding[key].result()
             matches = spelt[key].matches + near
             features = np.concatenate([spelt[key].features, features])
             features[:, COLUMN["meaning"]] = np.maximum(
@@ -113,7 +118,7 @@ class CandidateFinder:
                 vectors.of([cached_key(match.entity.label) for match in matches]) @ vector,
             )
             fresh[key] = one_per_entity(matches, features)
-        return spelt | pools | self._keep(fresh, "meaning")
+        return spelt | pools | self._keep(fresh, depth)
 
     def _searched(
         self, mentions: dict[str, str], depth: str, search: Callable[[dict[str, str]], Found]

@@ -73,7 +73,7 @@ class Encoder:
         return self._stack(self._threads.map(self._encode, texts))
 
     def start(self, texts: Iterable[str]) -> list[Future[Vectors]]:
-        """Has other threads work on these, so that `encode_cached` need not wait for them."""
+        """Other threads work on these, while the caller gets on with something else."""
         started = []
         with self._lock:
             for text in texts:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum, auto
+from functools import partial
 from heapq import nlargest
 from itertools import islice
 
@@ -23,6 +24,8 @@ class Depth(IntEnum):
     EXACT = auto()
     GLANCE = auto()
     SPELLING = auto()
+    GIST = auto()
+    """By meaning, with no more than a glance at the spelling."""
     MEANING = auto()
 
 
@@ -45,6 +48,8 @@ def shallow_depth_for(
             return Depth.EXACT
         if " " in question.key and not finder.profile.terms:
             return Depth.SPELLING  # long proper names have no synonyms that the model would know
+        if finder.profile.terms:
+            return Depth.GIST
     return depth_for(question, learnt)
 
 
@@ -58,6 +63,7 @@ def search(
         Depth.EXACT: finder.by_name,
         Depth.GLANCE: finder.at_a_glance,
         Depth.SPELLING: finder.by_spelling,
+        Depth.GIST: partial(finder.by_meaning_too, thorough=False),
         Depth.MEANING: finder.by_meaning_too,
     }
     pairs = list(zip(questions, depths, strict=True))

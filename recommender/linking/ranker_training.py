@@ -53,7 +53,7 @@ def answered_tables(
         [depth_for(question, lesson.learnt) for question in questions]
         for lesson, questions in zip(lessons, asked, strict=True)
     ]
-    search(list(chain(*asked)), list(chain(*depths)), finder, None)  # embeds in full batches
+    search(list(chain(*asked)), list(chain(*depths)), finder, None)  # keeps every core embedding
     for lesson, questions, deep in zip(lessons, asked, depths, strict=True):
         table = tabulate(lesson.passage, questions, deep, finder, lesson.learnt, lesson.votes)
         decided = _decided(lesson.passage)

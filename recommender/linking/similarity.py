@@ -91,8 +91,14 @@ class _Keys:
 
 def compare(mentions: Sequence[str], names: Sequence[str], rarity: Rarity) -> Floats:
     """One row of COLUMNS for each pair of non-empty keys."""
-    if not mentions:
-        return np.empty((0, len(COLUMNS)), np.float32)
+    rows = np.ones((len(mentions), len(COLUMNS)), np.float32)
+    left, right = _objects(mentions), _objects(names)
+    if (unequal := left != right).any():
+        rows[unequal] = _compare_unequal(left[unequal].tolist(), right[unequal].tolist(), rarity)
+    return rows
+
+
+def _compare_unequal(mentions: list[str], names: list[str], rarity: Rarity) -> Floats:
     numbered: dict[str, int] = {}
     left = np.array([numbered.setdefault(key, len(numbered)) for key in mentions])
     right = np.array([numbered.setdefault(key, len(numbered)) for key in names])
@@ -130,4 +136,4 @@ def compare(mentions: Sequence[str], names: Sequence[str], rarity: Rarity) -> Fl
         numbers_agree,
         (spelling - 0.8).clip(0) * 5,
     )
-    return np.column_stack(columns).astype(np.float32)
+    return np.column_stack(columns)

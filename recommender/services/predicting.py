@@ -4,7 +4,7 @@ import time
 
 from recommender.documents import Document, Layer, Mention
 from recommender.errors import InvalidInput, NotFound
-from recommender.inception.messages import PredictRequest
+from recommender.inception.messages import PredictRequest, write_reply
 from recommender.services.learnt import Learnt
 from recommender.services.recommenders import Recommender
 from recommender.services.service import Service
@@ -14,12 +14,15 @@ from recommender.storage.owners import CURATOR, Owner, matching
 
 def predict(
     service: Service, recommender: Recommender, request: PredictRequest, deadline: float
-) -> list[Mention]:
+) -> bytes:
+    """The reply to INCEpTION."""
     annotator = recommender.owner(request.project, request.layer, request.feature, request.user)
     teacher = recommender.teacher(annotator)
     mentions = suggest(service, recommender, request.document, teacher, request.rules, deadline)
+    reply = write_reply(request, mentions)
+    # Last, so that its thread does not hold up the reply.
     service.scorekeeper.offered(annotator, recommender.name, request.document, mentions)
-    return mentions
+    return reply
 
 
 def suggest(

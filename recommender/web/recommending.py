@@ -8,7 +8,7 @@ from flask import Blueprint, Response, current_app, request
 
 from recommender.documents import Document, Layer
 from recommender.errors import InvalidInput
-from recommender.inception.messages import parse_predict, parse_train, write_reply
+from recommender.inception.messages import parse_predict, parse_train
 from recommender.services import predicting, training
 from recommender.services.exports import train_from_export
 from recommender.services.outputs import plain_mention
@@ -66,8 +66,8 @@ def _learn(recommender: Recommender) -> tuple[Response, set[Owner]]:
 def predict(recommender: str) -> Response:
     chosen = service().recommender(recommender)
     asked = parse_predict(read_body())
-    mentions = predicting.predict(service(), chosen, asked, deadline())
-    return Response(write_reply(asked, mentions), mimetype="application/json")
+    reply = predicting.predict(service(), chosen, asked, deadline())
+    return Response(reply, mimetype="application/json")
 
 
 @blueprint.post("/<recommender>/link")
