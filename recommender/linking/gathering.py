@@ -1,6 +1,6 @@
 """Collects each question's candidates from every source, looking no further than it has to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum, auto
 from functools import partial
 from heapq import nlargest
@@ -59,7 +59,7 @@ def search(
     finder: CandidateFinder,
     deadline: float | None,
 ) -> list[Pool]:
-    searches = {
+    searches: dict[Depth, Callable[[dict[str, str], float | None], dict[str, Pool]]] = {
         Depth.EXACT: finder.by_name,
         Depth.GLANCE: finder.at_a_glance,
         Depth.SPELLING: finder.by_spelling,
