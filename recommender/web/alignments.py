@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 from flask import Blueprint, Response, current_app, request, url_for
@@ -171,7 +172,8 @@ def _order(name: str, order: requests.Order) -> Response:
 
 def _reply(handled: Request) -> Response:
     if handled.result is None:
-        address = url_for(".outcome", name=handled.task, request_id=handled.id)
+        prefix = urlsplit(service().settings.public_url or "").path.rstrip("/")
+        address = prefix + url_for(".outcome", name=handled.task, request_id=handled.id)
         progress = requests.progress(service(), handled)
         response = json_response({"id": handled.id, "status": address, "progress": progress}, 202)
         response.location, response.retry_after = address, 1

@@ -140,6 +140,14 @@ def test_slow_work_has_a_status_address_on_any_replica(make_client, monkeypatch)
     assert {first.get(path).status_code for path in (URL, pending.location)} == {404}
 
 
+def test_the_status_address_keeps_the_path_of_a_reverse_proxy(make_client, monkeypatch):
+    monkeypatch.setattr("recommender.web.alignments.PATIENCE_SECONDS", 0.05)
+    token = "a" * 32
+    client = make_client(public_url="https://lab.example/tools/", token=token)
+    pending = client.put(f"/t/{token}{URL}", json={"left": family("l:"), "right": family("r:")})
+    assert pending.location == f"/tools/t/{token}{URL}/requests/{pending.json['id']}"
+
+
 def test_exported_labels_import_into_another_task(client):
     create(client)
     post(client, "labels", **ADA, exclusive={"left": ["l:london"]})
