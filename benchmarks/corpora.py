@@ -22,8 +22,8 @@ import regex
 from lxml import etree
 from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, serialize
 
+from recommender.corpora.nif import read_nif
 from recommender.documents import Annotation, Document
-from recommender.evaluation.nif import read_nif
 from recommender.inception.xmi import find_schema, write_xmi
 
 SKOS = "http://www.w3.org/2004/02/skos/core#"

@@ -17,8 +17,8 @@ from pathlib import Path
 
 from recommender.api import Document, Linkwright
 from recommender.cli.offline import prepare
+from recommender.corpora.corpus import Round, cross_validation
 from recommender.evaluation.comparison import compare
-from recommender.evaluation.corpus import Round, cross_validation
 from recommender.evaluation.methods import PAPER_METHODS
 from recommender.evaluation.tables import FIGURES, table
 from recommender.linking.linker import Linker

@@ -1,6 +1,25 @@
 """The records that a knowledge base hands out."""
 
+from enum import IntEnum
+
 from msgspec import Struct
+
+
+class NameKind(IntEnum):
+    LABEL = 0
+    EXACT = 1
+    """A synonym or variant that means the same, and any alias whose scope is not stated."""
+    BROAD = 2
+    NARROW = 3
+    RELATED = 4
+    FORMER = 5
+
+
+class NamePart(IntEnum):
+    GIVEN = 0
+    FAMILY = 1
+    PARTICLE = 2
+    TITLE = 3
 
 
 class Entity(Struct, frozen=True, array_like=True, gc=False):
@@ -18,6 +37,17 @@ class Entity(Struct, frozen=True, array_like=True, gc=False):
     """A stated measure of prominence, such as population or sitelinks; 0 if there is none."""
     references: int = 0
     """How many entities have it among their parents or related."""
+    alias_kinds: tuple[NameKind, ...] = ()
+    """One for each alias. Empty if all are exact."""
+    name_parts: tuple[tuple[NamePart, str], ...] = ()
+    """Only those that the source states."""
+    type_label: str = ""
+    """Its most telling type in words, such as "Person"."""
+    start_year: int | None = None
+    """Of birth, founding or publication."""
+    end_year: int | None = None
+    literals: tuple[tuple[str, str], ...] = ()
+    """Property and value of every other literal, dates in full among them."""
 
     @property
     def label(self) -> str:

@@ -11,23 +11,23 @@ from pathlib import Path
 from typing import Any
 
 from kb.search import KnowledgeBase
+from recommender.corpora.corpus import Corpus, Round, cross_validation, gold_links
+from recommender.corpora.reading import read_corpus
 from recommender.documents import Annotation, Candidate, Document, Mention
 from recommender.errors import InvalidInput, LinkwrightError
 from recommender.evaluation import simulation
 from recommender.evaluation.comparison import Report, compare
-from recommender.evaluation.corpus import Corpus, Round, cross_validation, gold_links
 from recommender.evaluation.methods import parse_methods, parse_rankers
 from recommender.evaluation.simulation import Curve
+from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.linker import Linker
-from recommender.linking.memory import Memory
 from recommender.linking.method import Method, Offer
 from recommender.linking.model import Model
-from recommender.services.corpus import read_corpus
 from recommender.services.folders import open_catalog, open_embeddings
-from recommender.services.predicting import find_teacher
-from recommender.services.recommenders import Engine
+from recommender.services.linking.predicting import find_teacher
+from recommender.services.linking.recommenders import Engine
+from recommender.services.linking.training import check_length
 from recommender.services.service import Service
-from recommender.services.training import check_length
 from recommender.settings import Settings, load_settings
 
 __all__ = [
@@ -71,7 +71,7 @@ class Linkwright:
         self._indexed = False
         self.taught = Corpus(())
         """What was last learnt from."""
-        self._memory, self._model = Memory(), Model()
+        self._memory, self._model = AnnotationStats(), Model()
 
     def read(
         self,
@@ -88,7 +88,7 @@ class Linkwright:
         """Learns from these documents, in place of any earlier ones."""
         corpus = self._checked(documents)
         self._model = self._linker().fit(corpus.documents)
-        self.taught, self._memory = corpus, Memory(corpus.documents)
+        self.taught, self._memory = corpus, AnnotationStats(corpus.documents)
 
     def load(
         self,

@@ -47,6 +47,12 @@ class Document:
     name: str = ""
     queries: Mapping[tuple[int, int], str] = field(default_factory=dict)
     """What was typed into the search box for a begin and end. Only a simulation knows it."""
+    span_types: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    """The type that an annotation was given, such as PER or persName, by its begin and end."""
+    date: str = ""
+    """When the text was written, in ISO 8601: a year, a month or a day. Empty if unknown."""
+    correspondents: tuple[str, ...] = ()
+    """IRIs of the sender, the addressee and their places, where known."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,10 @@ class Candidate(NamedTuple):
     score: float
     """The probability that both the span and this link are right."""
     explanation: str
+    type: str = ""
+    """The entity's type in words, such as "Person"."""
+    dates: str = ""
+    """The entity's years, such as "1862–1931"."""
 
 
 class Mention(NamedTuple):
@@ -75,3 +85,9 @@ class Mention(NamedTuple):
     """The probability that the span is a mention; 1 if the annotator drew it."""
     candidates: tuple[Candidate, ...]
     """Best first. Empty if the mention is sure but has no entity in the knowledge base."""
+
+
+class PartialResult(NamedTuple):
+    mentions: list[Mention]
+    reached: int
+    """The offset up to which the text is done: its length, unless time ran out."""

@@ -44,8 +44,8 @@ def make_service(tmp_path, people_kb):
     """Takes what `load_settings` does. A second call is another process on the same data."""
     from recommender.services.runtime import import_numeric_libraries
     from recommender.services.service import Service
-    from recommender.services.upkeep import index_files
-    from recommender.services.worker import Worker
+    from recommender.services.worker.kb_sync import index_files
+    from recommender.services.worker.loop import Worker
     from recommender.settings import load_settings
 
     def make(run_worker=False, **stated):

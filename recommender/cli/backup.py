@@ -21,7 +21,7 @@ def command(settings: Settings, file: Path) -> None:
 
     Indexes and vectors are left out, since they are rebuilt from the knowledge bases.
     """
-    from recommender.services.backups import back_up
+    from recommender.services.operations.backups import back_up
 
     back_up(settings, file)
     click.echo(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB).")

@@ -22,10 +22,10 @@ def command(settings: Settings) -> None:
 
     Give it the same settings as `serve`. The URLs it prints include the tokens.
     """
-    from recommender.services.access import Tokens
-    from recommender.services.checks import examine
     from recommender.services.folders import open_database
-    from recommender.services.instructions import instructions
+    from recommender.services.linking.instructions import instructions
+    from recommender.services.operations.access import Tokens
+    from recommender.services.operations.checks import examine
 
     failed = set()
     for level, subject, detail in examine(settings):

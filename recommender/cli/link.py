@@ -14,8 +14,8 @@ from recommender.cli import offline
 
 if TYPE_CHECKING:
     from recommender.api import Corpus, Linkwright
+    from recommender.corpora.sources import Source
     from recommender.inception.schema import Schema
-    from recommender.services.bulk import Source
     from recommender.settings import Settings
 
 _FORMS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv"}
@@ -77,9 +77,9 @@ def command(
       linkwright link letters/ --kb people.ttl -o links.csv
       linkwright link letters/ --kb people.ttl --train project.zip -o annotated/
     """
+    from recommender.corpora.outputs import check_targets
+    from recommender.corpora.sources import find_sources
     from recommender.linking.method import BEST_ONLY
-    from recommender.services.bulk import find_sources
-    from recommender.services.outputs import check_targets
 
     if train and project is not None:
         raise click.UsageError("Give either --train or --project.")
@@ -143,8 +143,8 @@ def _run(
 ) -> None:
     from tqdm import tqdm
 
+    from recommender.corpora.outputs import open_output
     from recommender.errors import InvalidInput, TooLarge
-    from recommender.services.outputs import open_output
 
     done = links = bare = 0
     quiet = True if output is None and sys.stdout.isatty() else None

@@ -22,7 +22,7 @@ def command(settings: Settings, file: Path) -> None:
     What it replaces is first saved in the data folder. If the backup comes from an installation
     with another generated token, that token applies from the next start.
     """
-    from recommender.services.backups import restore
+    from recommender.services.operations.backups import restore
 
     earlier = restore(settings, file)
     click.echo(f"Restored {file}." + (f" The earlier state is in {earlier}." if earlier else ""))

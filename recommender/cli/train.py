@@ -37,10 +37,10 @@ def command(
     from tqdm import tqdm
 
     from recommender.cli.progress import prepare_knowledge_bases
-    from recommender.services.exports import train_from_export
+    from recommender.services.linking.exports import train_from_export
+    from recommender.services.linking.training import wait_for_refits
     from recommender.services.service import Service
-    from recommender.services.training import wait_for_refits
-    from recommender.services.worker import Worker
+    from recommender.services.worker.loop import Worker
 
     with closing(Service(settings)) as service:
         recommender = service.recommender(name or next(iter(settings.recommenders)))

@@ -19,6 +19,6 @@ def command(settings: Settings) -> None:
 
     Give it the same settings as the servers. Any number of workers may share a database.
     """
-    from recommender.services.worker_process import run_worker
+    from recommender.services.worker.process import run_worker
 
     run_worker(settings)

@@ -12,10 +12,10 @@ from recommender.demo.tour import PROJECT, QUESTION, USER
 from recommender.documents import Document
 from recommender.errors import Unavailable
 from recommender.inception.client import Annotator
-from recommender.services import alignment_requests
-from recommender.services.alignment_orders import CreateWithFiles
+from recommender.services.alignment import requests as alignment_requests
+from recommender.services.alignment.schemas import CreateWithFiles
 from recommender.services.service import Service
-from recommender.services.upkeep import index_files
+from recommender.services.worker.kb_sync import index_files
 from recommender.settings import Settings
 from recommender.web.app import create_app
 

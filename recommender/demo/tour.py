@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from recommender.services.instructions import service_url
+from recommender.services.linking.instructions import service_url
 from recommender.settings import Settings
 
 USER = "demo"

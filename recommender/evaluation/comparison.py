@@ -8,11 +8,11 @@ from time import perf_counter
 
 from tqdm import tqdm
 
+from recommender.corpora.corpus import Round, blank, gold_links
 from recommender.documents import Document, Layer
-from recommender.evaluation.corpus import Round, blank, gold_links
 from recommender.evaluation.scores import Bin, Error, Figures, Scorecard
+from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.linker import Linker
-from recommender.linking.memory import Memory
 from recommender.linking.method import Method, Offer
 from recommender.linking.model import Model
 
@@ -60,7 +60,7 @@ def compare(
     total = len(trials) * sum(len(one.test) for one in rounds)
     with tqdm(total=total, unit=" documents", leave=False, disable=not progress) as bar:
         for number, (train, test) in enumerate(rounds, 1):
-            memory = Memory(train)
+            memory = AnnotationStats(train)
             # The matchers learn nothing beyond the memory, so they can share a ranker's fit.
             fits: dict[tuple[bool, str], tuple[Model, float]] = {}
             for name, trial in trials.items():
@@ -102,7 +102,7 @@ class _Trial:
         if trained and (has_default_ranker or model.paper_ranker):
             self._importances.append(model.importance())
 
-    def score(self, document: Document, memory: Memory) -> None:
+    def score(self, document: Document, memory: AnnotationStats) -> None:
         unseen, spans = blank(document), list(gold_links(document))
         started = perf_counter()
         found = self.linker.suggest(unseen, memory, self._model, self._rules, self._offer)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recommender.corpora.corpus import gold_links
 from recommender.documents import Candidate, Document, Mention
-from recommender.evaluation.corpus import gold_links
 from recommender.linking.method import BEST_ONLY
 
 SURE = BEST_ONLY.min_score

@@ -11,12 +11,12 @@ from itertools import groupby
 
 from tqdm import tqdm
 
+from recommender.corpora.corpus import blank, gold_links
 from recommender.documents import Annotation, Document
 from recommender.errors import InvalidInput
-from recommender.evaluation.corpus import blank, gold_links
 from recommender.evaluation.scores import place_of
+from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.linker import Linker
-from recommender.linking.memory import Memory
 from recommender.linking.model import Model
 
 PHASES = ("mention", "first word", "label")
@@ -115,7 +115,7 @@ class _Annotator:
         self._linker = linker
         self._documents = list(map(blank, documents))
         self._shown = shown
-        self._memory, self._model = Memory(), Model()
+        self._memory, self._model = AnnotationStats(), Model()
 
     def annotate(self, steps: Sequence[_Step]) -> None:
         for number, annotations in _by_document(steps):
@@ -126,7 +126,7 @@ class _Annotator:
     def work(self, steps: Sequence[_Step]) -> Counter[str]:
         """Refits on what is annotated so far, then searches for and links each of the steps."""
         begun = [document for document in self._documents if document.annotations]
-        self._memory, self._model = Memory(begun), self._linker.fit(begun)
+        self._memory, self._model = AnnotationStats(begun), self._linker.fit(begun)
         counts: Counter[str] = Counter()
         for number, annotations in _by_document(steps):
             document = self._documents[number]

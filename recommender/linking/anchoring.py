@@ -3,7 +3,7 @@
 import numpy as np
 
 from recommender.documents import Document, Layer, Spans
-from recommender.linking.passages import Passage, Span, sentence_begins
+from recommender.linking.text.passages import Passage, Span, sentence_begins
 
 Offsets = tuple[int, int]
 

@@ -10,8 +10,8 @@ from kb.entity import Match
 from kb.names import name_key
 from recommender.linking.arrays import Floats
 from recommender.linking.encoder import Encoder
-from recommender.linking.passages import Passage
 from recommender.linking.questions import Question
+from recommender.linking.text.passages import Passage
 
 COLUMNS = ("description_near", "description_anywhere", "description_meaning")
 

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from recommender.linking.arrays import Floats, Ints
 from recommender.linking.lookups import UNMISTAKABLE, Lookups
-from recommender.linking.passages import TITLE, Passage, Span
 from recommender.linking.scorer import sigmoid
+from recommender.linking.text.passages import TITLE, Passage, Span
 
 Mask = NDArray[np.bool_]
 

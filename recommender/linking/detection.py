@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from recommender.linking import proposals
+from recommender.linking.annotation_stats import Tally
 from recommender.linking.arrays import Floats
 from recommender.linking.candidates import CandidateFinder
 from recommender.linking.experience import Experience
 from recommender.linking.gathering import Depth
 from recommender.linking.lookups import Lookups
 from recommender.linking.matcher import could_be
-from recommender.linking.memory import Tally
 from recommender.linking.model import Detector
-from recommender.linking.passages import Passage, Span
 from recommender.linking.precedents import Votes
 from recommender.linking.questions import questions_for
 from recommender.linking.ranking import tabulate
@@ -27,6 +26,7 @@ from recommender.linking.span_features import (
     tagger_columns,
 )
 from recommender.linking.tagger import word_features
+from recommender.linking.text.passages import Passage, Span
 from recommender.linking.weights import SPAN_WEIGHTS, TAGGED_SPAN_WEIGHTS
 
 _LIKELY = 0.35

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.arrays import Floats
 from recommender.linking.candidates import CandidateFinder
 from recommender.linking.coverage import Mask, read_words
 from recommender.linking.detection import propose
 from recommender.linking.lessons import Lesson
 from recommender.linking.lookups import Lookups
-from recommender.linking.memory import Memory
 from recommender.linking.model import Detector
-from recommender.linking.passages import TITLE, Passage, Span
 from recommender.linking.scorer import Scorer, fit_scorer, sigmoid, yes_or_no
 from recommender.linking.span_features import Sightings
 from recommender.linking.tagger import INSIDE, Tagger, fit_tagger, word_features, word_labels
+from recommender.linking.text.passages import TITLE, Passage, Span
 from recommender.linking.weights import SPAN_WEIGHTS, TAGGED_SPAN_WEIGHTS
 from recommender.linking.word_classes import WordClasses
 
@@ -46,7 +46,9 @@ def _sighted(passage: Passage, lookups: Lookups, read: Mask) -> _Sighted:
     return _Sighted(annotated, seen - annotated)
 
 
-def _others(sightings: dict[str, tuple[int, int]], own: _Sighted, memory: Memory) -> Sightings:
+def _others(
+    sightings: dict[str, tuple[int, int]], own: _Sighted, memory: AnnotationStats
+) -> Sightings:
     def count(key: str) -> tuple[int, int]:
         annotated, passed = sightings.get(key, (0, 0))
         if annotated > (key in own.annotated) and not memory.links(key):

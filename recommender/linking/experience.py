@@ -14,8 +14,8 @@ from rapidfuzz.process import cdist
 from kb.entity import Entity
 from kb.search import KnowledgeBase
 from recommender.linking import similarity
+from recommender.linking.annotation_stats import AnnotationStats, Label, Tally, sorted_words
 from recommender.linking.arrays import Floats
-from recommender.linking.memory import Label, Memory, Tally, sorted_words
 from recommender.linking.pools import Pool
 from recommender.linking.questions import Question
 
@@ -57,7 +57,9 @@ def _spelling(keys: list[str], known: list[str]) -> Floats:
 
 
 class Experience:
-    def __init__(self, memory: Memory, kb: KnowledgeBase, rarity: similarity.Rarity) -> None:
+    def __init__(
+        self, memory: AnnotationStats, kb: KnowledgeBase, rarity: similarity.Rarity
+    ) -> None:
         self.memory = memory
         self._kb = kb
         self._rarity = rarity

@@ -4,8 +4,8 @@ from rapidfuzz.distance import Indel
 
 from kb.entity import Match
 from recommender.linking import coherence
+from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.experience import Neighbours
-from recommender.linking.memory import Memory
 from recommender.linking.questions import Question
 from recommender.linking.ranking import INDEX
 
@@ -22,12 +22,16 @@ def times(count: int) -> str:
     return "once" if count == 1 else f"{count} times"
 
 
-def used_before(verb: str, label: str, key: str, memory: Memory) -> str:
+def used_before(verb: str, label: str, key: str, memory: AnnotationStats) -> str:
     return f"{verb} {times(memory.links(key)[label])} before as {_quote(memory.surface(key))}"
 
 
 def explain(
-    question: Question, match: Match, row: list[float], neighbours: Neighbours, memory: Memory
+    question: Question,
+    match: Match,
+    row: list[float],
+    neighbours: Neighbours,
+    memory: AnnotationStats,
 ) -> str:
     iri, reasons = match.entity.iri, []
     if question.abbreviated and not question.typed:

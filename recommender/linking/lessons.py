@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from recommender.documents import Document
+from recommender.linking.annotation_stats import AnnotationStats, Tally
 from recommender.linking.candidates import CandidateFinder
 from recommender.linking.experience import Experience
-from recommender.linking.memory import Memory, Tally
-from recommender.linking.passages import PASSAGE_WORDS, Passage, cut_passages
 from recommender.linking.precedents import Precedents, Votes
+from recommender.linking.text.passages import PASSAGE_WORDS, Passage, cut_passages
 
 _FEWEST_PASSAGES = 4
 _SHORTEST_PASSAGE = 40
@@ -43,7 +43,7 @@ def lessons_from(
         if passage.annotated_spans or passage.rejections
     ]
     passages = passages[:: 1 + sum(map(len, passages)) // _MOST_WORDS]
-    everything = Experience(Memory(documents), finder.kb, finder.rarity)
+    everything = Experience(AnnotationStats(documents), finder.kb, finder.rarity)
     precedents = Precedents.of(passages, everything.entities)
     lessons = []
     for number, passage in enumerate(passages):

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kb.search import KnowledgeBase
-from recommender.documents import Annotation, Candidate, Document, Layer, Mention
+from recommender.documents import Annotation, Candidate, Document, Layer, Mention, PartialResult
 from recommender.linking.anchoring import Anchor, Offsets
+from recommender.linking.annotation_stats import AnnotationStats, tally_of
 from recommender.linking.candidates import CandidateFinder
 from recommender.linking.detector_training import fit_detector
 from recommender.linking.embeddings import Embeddings
 from recommender.linking.experience import Experience
 from recommender.linking.lessons import lessons_from
-from recommender.linking.memory import Memory, tally_of
 from recommender.linking.method import Method, Offer
 from recommender.linking.model import Model
 from recommender.linking.paper.rankers import FITS
 from recommender.linking.paper.ranking import fit_paper_ranker
-from recommender.linking.passages import cut_passages
 from recommender.linking.prediction import Prediction
 from recommender.linking.ranker_training import fit_ranker
+from recommender.linking.text.passages import cut_passages
 
 
 class Linker:
@@ -56,17 +56,29 @@ class Linker:
     def suggest(
         self,
         document: Document,
-        memory: Memory,
+        memory: AnnotationStats,
         model: Model,
         layer: Layer = Layer(),
         offer: Offer = Offer(),
         deadline: float | None = None,
         detect: bool = True,
     ) -> list[Mention]:
-        """Candidates for each drawn but unlinked span and, with `detect`, for new mentions.
+        """Candidates for each drawn but unlinked span and, with `detect`, for new mentions."""
+        found = self.suggest_until(deadline, document, memory, model, layer, offer, detect=detect)
+        return found.mentions
 
-        Past the `time.monotonic` deadline it returns what it has for the text so far.
-        """
+    def suggest_until(
+        self,
+        deadline: float | None,
+        document: Document,
+        memory: AnnotationStats,
+        model: Model,
+        layer: Layer = Layer(),
+        offer: Offer = Offer(),
+        start: int = 0,
+        detect: bool = True,
+    ) -> PartialResult:
+        """Like `suggest`, from the offset `start` until the `time.monotonic` deadline passes."""
         own = tally_of(document)
         memory = memory.including(own)
         prediction = Prediction(
@@ -82,17 +94,24 @@ class Linker:
             deadline,
         )
         mentions: list[Mention] = []
+        reached = start
         for passage in cut_passages(document):
+            if passage.ends[-1] <= start:
+                continue
+            if deadline is not None and time.monotonic() > deadline and reached > start:
+                return PartialResult(sorted(mentions), reached)
             mentions += prediction.mentions(passage, detect)
-            if deadline is not None and time.monotonic() > deadline:
-                break
-        return sorted(mentions)
+            if self.kb and self.kb.live and deadline is not None and time.monotonic() > deadline:
+                # The endpoint's answers may be missing, so this passage is still to do.
+                return PartialResult(sorted(mentions), reached)
+            reached = int(passage.ends[-1])
+        return PartialResult(sorted(mentions), len(document.text))
 
     def rank(
         self,
         document: Document,
         spans: Sequence[Offsets],
-        memory: Memory,
+        memory: AnnotationStats,
         model: Model,
         queries: Sequence[str | None] | None = None,
         limit: int = 5,
@@ -106,7 +125,7 @@ class Linker:
         ranked = {(mention.begin, mention.end): mention.candidates for mention in mentions}
         return [ranked.get((begin, end), ()) for begin, end in spans]
 
-    def _experience(self, memory: Memory) -> Experience | None:
+    def _experience(self, memory: AnnotationStats) -> Experience | None:
         if self._finder is None:
             return None
         latest = self._latest  # an edit is followed by many predictions on the same memory

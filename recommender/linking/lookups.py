@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from kb.entity import Match
 from kb.names import name_key
 from kb.search import KnowledgeBase
+from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.automaton import Found
-from recommender.linking.memory import Memory
-from recommender.linking.passages import LOWER, Passage, Span
+from recommender.linking.text.passages import LOWER, Passage, Span
 
 _LEADING = regex.compile(r"\p{P}+")
 _TRAILING = regex.compile(r"(?r)\p{P}+")
@@ -31,7 +31,7 @@ def _with_punctuation(passage: Passage, span: Span, name: str) -> Span:
 
 
 def learnt_spans(
-    passage: Passage, memory: Memory, distance: int | None = None
+    passage: Passage, memory: AnnotationStats, distance: int | None = None
 ) -> dict[Span, Found]:
     finds = [
         found for found in memory.finder(distance).find(passage.words) if memory.links(found.key)
@@ -49,7 +49,7 @@ def learnt_spans(
 
 
 class Lookups:
-    def __init__(self, passage: Passage, kb: KnowledgeBase, memory: Memory) -> None:
+    def __init__(self, passage: Passage, kb: KnowledgeBase, memory: AnnotationStats) -> None:
         self.learnt = learnt_spans(passage, memory)
         self.named: dict[Span, list[Match]] = {}
         spans = [passage.span_of_words(*run) for run in kb.scan(passage.words)]

@@ -6,11 +6,11 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import extract
 
 from recommender.documents import Candidate
+from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.automaton import distance_for_length
 from recommender.linking.explanations import times, used_before
 from recommender.linking.lookups import learnt_spans
-from recommender.linking.memory import Memory
-from recommender.linking.passages import Passage, Span
+from recommender.linking.text.passages import Passage, Span
 
 _PER_EDIT = 0.8
 _SHORT = 3
@@ -24,7 +24,9 @@ def could_be(surface: str, known: str, distance: int) -> bool:
     return not distance or not (surface.islower() and known[0].isupper() and len(known) < 9)
 
 
-def matched_spans(passage: Passage, memory: Memory, detector: str) -> list[tuple[Span, float]]:
+def matched_spans(
+    passage: Passage, memory: AnnotationStats, detector: str
+) -> list[tuple[Span, float]]:
     """The spans near earlier annotations, with scores, the long and close ones first."""
     if detector in _PAPER_DISTANCES:
         spans = learnt_spans(passage, memory, _PAPER_DISTANCES[detector])
@@ -44,7 +46,7 @@ def matched_spans(passage: Passage, memory: Memory, detector: str) -> list[tuple
     ]
 
 
-def _turned_down(key: str, known: str, memory: Memory) -> bool:
+def _turned_down(key: str, known: str, memory: AnnotationStats) -> bool:
     """Whether this text has been rejected, more than accepted, with every label on offer."""
     rejections, links = memory.rejections(key), memory.links(key)
     return bool(rejections) and all(
@@ -52,7 +54,7 @@ def _turned_down(key: str, known: str, memory: Memory) -> bool:
     )
 
 
-def _nearest_keys(key: str, memory: Memory, drawn: bool) -> list[str]:
+def _nearest_keys(key: str, memory: AnnotationStats, drawn: bool) -> list[str]:
     """The key itself, else its closest spellings, else the keys that share a word with it."""
     if any(memory.links(key)):
         return [key]
@@ -65,7 +67,7 @@ def _nearest_keys(key: str, memory: Memory, drawn: bool) -> list[str]:
     return [other for other in memory.keys if not words.isdisjoint(other.split(" "))]
 
 
-def tags_for(key: str, memory: Memory, limit: int, drawn: bool) -> list[Candidate]:
+def tags_for(key: str, memory: AnnotationStats, limit: int, drawn: bool) -> list[Candidate]:
     """The labels of the nearest earlier annotations. A drawn span falls back on the commonest."""
     nearest = _nearest_keys(key, memory, drawn)
     counts: Counter[str] = Counter()

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from kb.entity import Entity
 from recommender.linking.arrays import Floats
-from recommender.linking.passages import LOWER, Passage
+from recommender.linking.text.passages import LOWER, Passage
 
 COLUMNS = ("in_similar_texts", "parent_in_similar_texts", "in_most_similar_text")
 

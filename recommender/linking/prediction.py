@@ -8,6 +8,7 @@ import numpy as np
 
 from recommender.documents import Candidate, Layer, Mention
 from recommender.linking.anchoring import Anchor, Offsets
+from recommender.linking.annotation_stats import AnnotationStats, Tally
 from recommender.linking.arrays import Floats
 from recommender.linking.candidates import CandidateFinder
 from recommender.linking.detection import detect
@@ -15,14 +16,13 @@ from recommender.linking.experience import Experience
 from recommender.linking.explanations import explain
 from recommender.linking.gathering import depth_for, shallow_depth_for
 from recommender.linking.matcher import matched_spans, tags_for
-from recommender.linking.memory import Memory, Tally
 from recommender.linking.method import Method, Offer
 from recommender.linking.model import Model
 from recommender.linking.paper.ranking import most_frequent_chances, paper_chances
-from recommender.linking.passages import Passage, Span
 from recommender.linking.questions import Question, questions_for
 from recommender.linking.ranking import INDEX, Table, tabulate
 from recommender.linking.selection import Selection
+from recommender.linking.text.passages import Passage, Span
 
 _WORTH_A_LINK = 0.35
 _WORTH_SHOWING = 0.02
@@ -42,7 +42,7 @@ class Answer(NamedTuple):
 class Prediction:
     method: Method
     model: Model
-    memory: Memory
+    memory: AnnotationStats
     finder: CandidateFinder | None
     learnt: Experience | None
     own: Tally

@@ -6,9 +6,9 @@ import numpy as np
 
 from recommender.linking.arrays import Floats
 from recommender.linking.lookups import Lookups
-from recommender.linking.passages import LOWER, TITLE, Passage, Span
 from recommender.linking.scorer import sigmoid
 from recommender.linking.tagger import BEGIN, END, INSIDE
+from recommender.linking.text.passages import LOWER, TITLE, Passage, Span
 
 _LONGEST_TAGGED = 24
 _TAGGED_CHANCE = 0.02

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kb.names import name_key
-from recommender.linking.passages import Passage, Span
+from recommender.linking.text.passages import Passage, Span
 
 _CASE_MATTERS = 4
 """Up to this length, as in "US" and "us"."""

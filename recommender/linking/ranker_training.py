@@ -10,10 +10,10 @@ from recommender.linking.arrays import Floats, Ints
 from recommender.linking.candidates import CandidateFinder
 from recommender.linking.gathering import depth_for, search
 from recommender.linking.lessons import Lesson
-from recommender.linking.passages import Passage, Span
 from recommender.linking.questions import questions_for
 from recommender.linking.ranking import FIXED, Table, tabulate
 from recommender.linking.scorer import Scorer, fit_scorer, one_of_each
+from recommender.linking.text.passages import Passage, Span
 from recommender.linking.weights import LINK_WEIGHTS
 
 _PULL = 3.0

@@ -14,11 +14,11 @@ from recommender.linking.arrays import Floats, Ints
 from recommender.linking.candidates import CandidateFinder
 from recommender.linking.experience import Experience, Neighbours
 from recommender.linking.gathering import Depth, gather
-from recommender.linking.passages import UPPER, Passage, case_of
 from recommender.linking.pools import COLUMNS
 from recommender.linking.precedents import Votes
 from recommender.linking.questions import Question
 from recommender.linking.scorer import Scorer, softmax_within, stack
+from recommender.linking.text.passages import UPPER, Passage, case_of
 from recommender.linking.weights import LINK_WEIGHTS
 
 FIXED = Scorer(list(LINK_WEIGHTS.values()))

@@ -1,6 +1,6 @@
 """Chooses among overlapping spans."""
 
-from recommender.linking.passages import Passage, Span
+from recommender.linking.text.passages import Passage, Span
 
 
 class Selection:

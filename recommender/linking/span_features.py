@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kb.entity import Match
+from recommender.linking.annotation_stats import AnnotationStats, Label
 from recommender.linking.arrays import Floats, Ints
 from recommender.linking.lookups import Lookups
-from recommender.linking.memory import Label, Memory
-from recommender.linking.passages import LOWER, TITLE, UPPER, Passage, Span
 from recommender.linking.ranking import FIXED, INDEX, Table
 from recommender.linking.tagger import BEGIN, END, INSIDE
+from recommender.linking.text.passages import LOWER, TITLE, UPPER, Passage, Span
 
 Columns = dict[str, Any]
 Sightings = Callable[[str], tuple[int, int]]
@@ -138,7 +138,9 @@ def _rejections(counts: dict[Label, int], namesakes: list[Match]) -> int:
     return sum(counts.values())
 
 
-def lookup_columns(spans: Spans, lookups: Lookups, memory: Memory, sightings: Sightings) -> Columns:
+def lookup_columns(
+    spans: Spans, lookups: Lookups, memory: AnnotationStats, sightings: Sightings
+) -> Columns:
     passage = spans.passage
     learnt = [lookups.learnt.get(span) for span in spans.pairs]
     long_forms = [passage.abbreviations.get(surface) for surface in spans.surfaces]

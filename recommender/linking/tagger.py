@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from kb.names import fold
 from recommender.linking.arrays import Floats
 from recommender.linking.lookups import Lookups
-from recommender.linking.passages import LOWER, TITLE, Passage, Span
+from recommender.linking.text.passages import LOWER, TITLE, Passage, Span
 from recommender.linking.word_classes import WordClasses
 
 BEGIN, INSIDE, END = range(3)

@@ -9,9 +9,9 @@ from sqlalchemy import Connection
 from recommender.documents import Document
 from recommender.errors import NotFound
 from recommender.services import folders
-from recommender.services.learnt import LearntCache
-from recommender.services.recommenders import Engine, Recommender
-from recommender.services.scorekeeper import Scorekeeper
+from recommender.services.linking.acceptance import Scorekeeper
+from recommender.services.linking.learnt import LearntCache
+from recommender.services.linking.recommenders import Engine, Recommender
 from recommender.settings import Settings
 from recommender.storage.history import History
 from recommender.storage.jobs import Jobs

@@ -8,7 +8,7 @@ from flask import current_app, g, request
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, Unauthorized
 
-from recommender.services.access import Grant, Tokens
+from recommender.services.operations.access import Grant, Tokens
 from recommender.settings import is_loopback
 from recommender.web.context import service
 

@@ -13,10 +13,10 @@ from flask import Blueprint, Response, current_app, request, url_for
 from recommender.alignment.formats import FORMATS
 from recommender.alignment.graphs import SIDES, check_size
 from recommender.errors import InvalidInput, TooLarge
-from recommender.services import alignment_desk as desk
-from recommender.services import alignment_orders as orders
-from recommender.services import alignment_requests as requests
-from recommender.services import alignments
+from recommender.services.alignment import labelling as desk
+from recommender.services.alignment import requests
+from recommender.services.alignment import schemas as orders
+from recommender.services.alignment import tasks as alignments
 from recommender.storage.alignment_requests import Request
 from recommender.web.context import (
     allow_only,

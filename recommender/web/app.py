@@ -4,7 +4,7 @@ from functools import partial
 
 from flask import Flask, Response
 
-from recommender.services.access import Tokens
+from recommender.services.operations.access import Tokens
 from recommender.services.service import Service
 from recommender.web import alignments, console, lookup, operations, recommending, reconcile
 from recommender.web.access import check_access, with_token_prefix

@@ -10,8 +10,8 @@ from flask import Response, current_app, g, request
 from werkzeug.datastructures import MultiDict
 
 from recommender.errors import InvalidInput
-from recommender.services.access import Grant
-from recommender.services.instructions import with_token
+from recommender.services.linking.instructions import with_token
+from recommender.services.operations.access import Grant
 from recommender.services.service import Service
 
 _T = TypeVar("_T")

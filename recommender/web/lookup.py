@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from kb.entity import Entity
 from recommender.errors import NotFound
-from recommender.services.search import look_up, searchable
+from recommender.services.linking.search import look_up, searchable
 from recommender.web.context import json_response, query, service
 
 DEFAULT_LIMIT = 20

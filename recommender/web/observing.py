@@ -22,9 +22,9 @@ from prometheus_client.registry import Collector
 from structlog.contextvars import bind_contextvars, clear_contextvars
 
 from recommender.errors import Unavailable
+from recommender.services.operations.status import health
 from recommender.services.service import Service
-from recommender.services.status import health
-from recommender.services.worker import HANDLERS
+from recommender.services.worker.loop import HANDLERS
 from recommender.storage.workers import living_workers
 from recommender.web.access import HEALTH
 

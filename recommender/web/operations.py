@@ -9,9 +9,9 @@ import yaml
 from flask import Blueprint, Response, current_app
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from recommender.services import status as reports
-from recommender.services import upkeep
-from recommender.services.forgetting import forget
+from recommender.services.operations import status as reports
+from recommender.services.operations.deletion import forget
+from recommender.services.worker import kb_sync as upkeep
 from recommender.web.context import (
     allow_only,
     any_token,

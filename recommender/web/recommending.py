@@ -6,13 +6,13 @@ from typing import IO
 import msgspec
 from flask import Blueprint, Response, current_app, request
 
+from recommender.corpora.outputs import plain_mention
 from recommender.documents import Document, Layer
 from recommender.errors import InvalidInput
 from recommender.inception.messages import parse_predict, parse_train
-from recommender.services import predicting, training
-from recommender.services.exports import train_from_export
-from recommender.services.outputs import plain_mention
-from recommender.services.recommenders import Recommender
+from recommender.services.linking import predicting, training
+from recommender.services.linking.exports import train_from_export
+from recommender.services.linking.recommenders import Recommender
 from recommender.storage.owners import Owner
 from recommender.web.context import (
     allow_only,

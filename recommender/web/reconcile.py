@@ -10,7 +10,7 @@ from kb.entity import Entity
 from kb.merged import Browsable
 from kb.vocabulary import PREFIXES
 from recommender.errors import InvalidInput, NotFound
-from recommender.services import search
+from recommender.services.linking import search
 from recommender.web.context import base_url, cross_site, deadline, json_response, query, service
 
 MOST_QUERIES = 500

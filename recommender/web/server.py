@@ -20,10 +20,10 @@ from gunicorn.glogging import Logger
 
 from kb.errors import LinkwrightError
 from recommender.errors import Unavailable
-from recommender.services.logs import configure_logging
+from recommender.services.operations.logs import configure_logging
 from recommender.services.runtime import keep_small
-from recommender.services.supervisor import Supervisor
-from recommender.services.worker_process import run_worker
+from recommender.services.worker.process import run_worker
+from recommender.services.worker.supervisor import Supervisor
 from recommender.settings import WEB_THREADS, Settings
 
 
@@ -38,8 +38,8 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> Non
     # Imported once for every fork, so that a web process that dies is replaced at once.
     importlib.import_module("recommender.web.app")
     from recommender.services import folders
-    from recommender.services.access import Tokens
-    from recommender.services.instructions import instructions
+    from recommender.services.linking.instructions import instructions
+    from recommender.services.operations.access import Tokens
 
     with closing(folders.open_database(settings)) as database:
         tokens = Tokens(settings, database)
@@ -88,7 +88,7 @@ def _share_metrics(settings: Settings) -> None:
 
 def _index_files(settings: Settings) -> None:
     """In a process of its own, so that the master never computes and stays small."""
-    from recommender.services.upkeep import index_files
+    from recommender.services.worker.kb_sync import index_files
 
     forking = get_context("fork")
     receiver, sender = forking.Pipe(duplex=False)
@@ -141,7 +141,7 @@ class _Application(BaseApplication):
 
     def load(self) -> Any:
         from recommender.services.service import Service
-        from recommender.services.upkeep import warm_up
+        from recommender.services.worker.kb_sync import warm_up
         from recommender.web.app import create_app
 
         service = Service(self._settings)

@@ -182,7 +182,7 @@ def test_two_annotators_never_hold_the_same_node(client):
 
 
 def test_labelling_goes_on_to_the_end_without_a_worker(make_client):
-    from recommender.services.worker import Worker
+    from recommender.services.worker.loop import Worker
 
     client = make_client()
     with Worker(client.service):

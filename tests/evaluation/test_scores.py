@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from recommender.corpora.corpus import Corpus, cross_validation, gold_links
 from recommender.documents import Annotation, Candidate, Mention
 from recommender.errors import InvalidInput
-from recommender.evaluation.corpus import Corpus, cross_validation, gold_links
 from recommender.evaluation.scores import Scorecard
 from recommender.evaluation.tables import table
 from tests.requests import marked

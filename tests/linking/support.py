@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from recommender.documents import Document
-from recommender.linking.memory import Memory
+from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.model import Model
 from tests.requests import marked
 
@@ -23,7 +23,7 @@ def mentions(linker, text, trained_on=(), fit=False, **options):
     document = plain(text) if isinstance(text, str) else text
     documents = [plain(one) if isinstance(one, str) else one for one in trained_on]
     model = Model.from_bytes(linker.fit(documents).to_bytes()) if fit else Model()
-    return linker.suggest(document, Memory(documents), model, **options)
+    return linker.suggest(document, AnnotationStats(documents), model, **options)
 
 
 def best(linker, text, *args, **options):

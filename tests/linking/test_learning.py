@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from kb.entity import Entity
 from recommender.documents import Annotation, Document, Layer, Rejection
+from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.linker import Linker
-from recommender.linking.memory import Memory
 from recommender.linking.method import MATCHER
 from recommender.linking.model import Model
 from tests.linking.support import best, blank, mentions, plain, suggest
@@ -170,7 +170,7 @@ def test_every_ranker_learns_from_links(make_linker, ranker):
     documents = [plain(f"He rode to [{name}|{name} Abbey] at dawn.") for name in names]
     model = Model.from_bytes(linker.fit(documents).to_bytes())
     [ranked] = linker.rank(
-        blank(documents[0]), [documents[0].annotations[0][:2]], Memory(documents), model
+        blank(documents[0]), [documents[0].annotations[0][:2]], AnnotationStats(documents), model
     )
     assert ranked[0].id == f"{names[0]} Abbey"
     assert sum(model.importance().values()) == pytest.approx(float(ranker != "most-frequent"))
@@ -187,7 +187,7 @@ def test_a_feature_that_never_varies_has_no_importance(make_linker):
 
 def test_a_typed_query_brings_its_own_candidates(make_linker):
     linker, document = make_linker("County Offaly", "Kingston"), plain("the Kinges County")
-    [ranked] = linker.rank(document, [(4, 17)], Memory(), Model(), queries=["Offaly"])
+    [ranked] = linker.rank(document, [(4, 17)], AnnotationStats(), Model(), queries=["Offaly"])
     assert ranked[0].id == "County Offaly"
 
 

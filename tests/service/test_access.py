@@ -1,7 +1,7 @@
 import pytest
 
-from recommender.services.access import Tokens
-from recommender.services.backups import back_up, restore
+from recommender.services.operations.access import Tokens
+from recommender.services.operations.backups import back_up, restore
 from tests.service.support import ADA, ALICE, detail, models, taught, teach
 
 PROJECTS = {

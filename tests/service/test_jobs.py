@@ -4,7 +4,7 @@ import time
 import pytest
 
 from recommender.errors import Unavailable
-from recommender.services import worker as worker_module
+from recommender.services.worker import loop as worker_module
 from recommender.storage.jobs import LEASE_SECONDS
 
 

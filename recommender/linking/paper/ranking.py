@@ -9,10 +9,10 @@ from recommender.linking.candidates import CandidateFinder
 from recommender.linking.lessons import Lesson
 from recommender.linking.paper.features import paper_features
 from recommender.linking.paper.rankers import FITS, Preference, RankNet
-from recommender.linking.passages import Passage
 from recommender.linking.ranker_training import answered_tables
 from recommender.linking.ranking import INDEX, Table
 from recommender.linking.scorer import Scorer, softmax_within
+from recommender.linking.text.passages import Passage
 
 _MOST_CANDIDATES = 1_000
 

@@ -23,15 +23,15 @@ from recommender.alignment.formats.labels import read_labels
 from recommender.alignment.graphs import SIDES, Graphs
 from recommender.alignment.labels import NOBODY, Labels
 from recommender.errors import Conflict, InvalidInput
-from recommender.services import alignments
-from recommender.services.alignment_orders import (
+from recommender.services.alignment import tasks as alignments
+from recommender.services.alignment.schemas import (
     Create,
     CreateWithFiles,
     GraphSource,
     Import,
     Upload,
 )
-from recommender.services.alignments import State
+from recommender.services.alignment.tasks import State
 from recommender.services.service import Service
 from recommender.storage import alignments as store
 from recommender.storage.alignments import Batch, TaskRecord

@@ -7,7 +7,7 @@ from functools import cache, partial
 from recommender.documents import Document
 from recommender.errors import TooLarge, Unavailable
 from recommender.inception.messages import TrainRequest
-from recommender.services.recommenders import Recommender
+from recommender.services.linking.recommenders import Recommender
 from recommender.services.service import REFITS, Service
 from recommender.settings import Limits
 from recommender.storage.owners import Owner

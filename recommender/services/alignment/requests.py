@@ -14,8 +14,8 @@ from recommender.alignment.graphs import SIDES
 from recommender.alignment.matching import Matching
 from recommender.alignment.strategies import needs_gcn
 from recommender.alignment.task import check_trainable
-from recommender.services.alignment_orders import Candidates, CreateWithFiles, Export, Import, Rank
-from recommender.services.alignments import FILES, GCN, State, lane_of, read_state
+from recommender.services.alignment.schemas import Candidates, CreateWithFiles, Export, Import, Rank
+from recommender.services.alignment.tasks import FILES, GCN, State, lane_of, read_state
 from recommender.services.service import Service
 from recommender.storage import alignment_requests as store
 from recommender.storage.alignment_requests import Request

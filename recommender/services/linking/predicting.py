@@ -5,10 +5,10 @@ import time
 from recommender.documents import Document, Layer, Mention
 from recommender.errors import InvalidInput, NotFound
 from recommender.inception.messages import PredictRequest, write_reply
-from recommender.services.learnt import Learnt
-from recommender.services.recommenders import Recommender
+from recommender.services.linking.learnt import Learnt
+from recommender.services.linking.recommenders import Recommender
+from recommender.services.linking.training import check_length
 from recommender.services.service import Service
-from recommender.services.training import check_length
 from recommender.storage.owners import CURATOR, Owner, matching
 
 

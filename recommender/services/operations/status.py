@@ -6,10 +6,10 @@ from importlib.metadata import version
 from typing import Any, Literal, NamedTuple
 
 from recommender.errors import Unavailable
-from recommender.services.access import Grant
-from recommender.services.instructions import INCEPTION_SETTINGS
-from recommender.services.learnt import version_of
-from recommender.services.recommenders import Engine, Recommender
+from recommender.services.linking.instructions import INCEPTION_SETTINGS
+from recommender.services.linking.learnt import version_of
+from recommender.services.linking.recommenders import Engine, Recommender
+from recommender.services.operations.access import Grant
 from recommender.services.service import REFITS, Service
 from recommender.settings import Settings
 from recommender.storage.history import Outcome

@@ -2,7 +2,7 @@
 
 import socket
 
-from recommender.services.access import Tokens
+from recommender.services.operations.access import Tokens
 from recommender.settings import RecommenderSettings, Settings
 
 INCEPTION_SETTINGS = {

@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 from tqdm import tqdm
 
 from kb.archives import open_zip
+from recommender.corpora.corpus import Corpus
+from recommender.corpora.nif import read_nif
+from recommender.corpora.pooling import pool
 from recommender.documents import Document, Layer
 from recommender.errors import InvalidInput
-from recommender.evaluation.corpus import Corpus
-from recommender.evaluation.nif import read_nif
 from recommender.inception.export import CURATION_USER, Export, read_export
 from recommender.inception.xmi import find_schema, read_xmi
-from recommender.services.pooling import pool
 
 _NIF = (".ttl", ".nt", ".nif")
 _FORMATS = "a project export (.zip), XMI files (.xmi), or NIF (.ttl, .nt, .nif)"

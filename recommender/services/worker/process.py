@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from kb.errors import LinkwrightError
-from recommender.services.logs import configure_logging
+from recommender.services.operations.logs import configure_logging
 from recommender.services.runtime import keep_small
 from recommender.settings import Settings
 
@@ -22,7 +22,7 @@ def run_worker(settings: Settings, refits: bool = True, parent: int | None = Non
         signal.signal(number, lambda number, _: signals.append(number))
     keep_small()
     from recommender.services.service import Service
-    from recommender.services.worker import Worker
+    from recommender.services.worker.loop import Worker
 
     configure_logging(settings)
     worker = Worker(Service(settings), refits)

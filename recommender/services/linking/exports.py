@@ -7,9 +7,9 @@ from typing import IO, NamedTuple
 
 from recommender.errors import InvalidInput
 from recommender.inception.export import read_export
-from recommender.services.recommenders import Recommender
+from recommender.services.linking.recommenders import Recommender
+from recommender.services.linking.training import check_length, store
 from recommender.services.service import Service
-from recommender.services.training import check_length, store
 from recommender.storage.owners import Owner
 from recommender.storage.snapshots import by_content
 

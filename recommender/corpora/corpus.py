@@ -9,7 +9,7 @@ import numpy as np
 
 from recommender.documents import Document, Layer, Spans
 from recommender.errors import InvalidInput
-from recommender.linking.passages import sentence_begins
+from recommender.linking.text.passages import sentence_begins
 
 
 @dataclass(frozen=True)

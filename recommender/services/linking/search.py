@@ -11,7 +11,7 @@ from kb.entity import Entity, Match
 from kb.merged import Browsable
 from kb.names import name_key
 from recommender.errors import InvalidInput, NotFound
-from recommender.services.recommenders import Recommender
+from recommender.services.linking.recommenders import Recommender
 
 LONGEST_QUERY = 1000
 _FEWEST_NAMES, _MOST_NAMES = 30, 200

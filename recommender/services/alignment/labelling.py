@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 from recommender.alignment.graphs import SIDES
 from recommender.alignment.matching import Matching
 from recommender.alignment.views import Viewer
-from recommender.services.alignment_orders import INFERRED_FROM, Inspect, Next, Search, Skip
-from recommender.services.alignments import State, read_state
+from recommender.services.alignment.schemas import INFERRED_FROM, Inspect, Next, Search, Skip
+from recommender.services.alignment.tasks import State, read_state
 from recommender.services.service import Service
 from recommender.storage import alignment_turns as turns
 from recommender.storage.alignment_turns import Turn

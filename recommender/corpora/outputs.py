@@ -14,12 +14,12 @@ from typing import IO, Any
 import numpy as np
 
 from recommender.alignment.formats.tables import as_text
+from recommender.corpora.sources import Source
 from recommender.documents import Annotation, Document, Mention
 from recommender.errors import InvalidInput
 from recommender.inception.schema import Schema
 from recommender.inception.xmi import extend_xmi, write_type_system, write_xmi
-from recommender.linking.passages import cut_passages
-from recommender.services.bulk import Source
+from recommender.linking.text.passages import cut_passages
 
 Write = Callable[[Source, Document, Sequence[Mention]], None]
 

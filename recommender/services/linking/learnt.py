@@ -11,10 +11,10 @@ from weakref import WeakValueDictionary
 from cachetools import LRUCache
 from sqlalchemy import ColumnElement, Connection
 
+from recommender.corpora.pooling import pool
 from recommender.documents import Document
-from recommender.linking.memory import Memory
+from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.model import Model
-from recommender.services.pooling import pool
 from recommender.storage.database import Database
 from recommender.storage.models import Models
 from recommender.storage.owners import CURATOR, Owner, digest, matching, owners
@@ -39,8 +39,8 @@ class Corpus:
         return list(self.made.values())
 
     @cached_property
-    def memory(self) -> Memory:
-        return Memory(self.documents)
+    def memory(self) -> AnnotationStats:
+        return AnnotationStats(self.documents)
 
 
 @dataclass(frozen=True)

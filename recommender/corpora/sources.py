@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from recommender.corpora.reading import files_in
 from recommender.documents import Document
 from recommender.errors import InvalidInput, TooLarge
 from recommender.inception.schema import Schema
 from recommender.inception.xmi import read_xmi
-from recommender.services.corpus import files_in
 from recommender.settings import Limits
 
 STANDARD_INPUT = Path("-")

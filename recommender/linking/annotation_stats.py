@@ -113,18 +113,18 @@ def _less(counts: dict[Label, int], held_out: dict[Label, int] | None) -> dict[L
     return {label: count for label, count in left if count > 0}
 
 
-class Memory:
+class AnnotationStats:
     def __init__(self, documents: Iterable[Document] = ()) -> None:
         self._all = _Counts(list(map(tally_of, documents)))
         self._held_out = _Counts(())
 
-    def without(self, tally: Tally) -> "Memory":
+    def without(self, tally: Tally) -> "AnnotationStats":
         """This memory as if those annotations had not been made, to train on them honestly."""
         memory = copy(self)
         memory._held_out = _Counts([tally])
         return memory
 
-    def including(self, tally: Tally) -> "Memory":
+    def including(self, tally: Tally) -> "AnnotationStats":
         """This memory, made to hold those annotations if no train has brought them."""
         if all(label in self.links(key) for key, label in tally.links if label):
             return self

@@ -9,10 +9,11 @@ import msgspec
 from kb.errors import LinkwrightError
 from recommender.alignment.task import Progress, Task
 from recommender.errors import Conflict, NotFound, Unavailable
-from recommender.services import alignment_files, runtime
-from recommender.services.alignment_orders import INFERRED_FROM, CreateWithFiles, Import, Rank
-from recommender.services.alignment_requests import ORDERS, Order
-from recommender.services.alignments import LANES, REFIT, Recent, State, read_state
+from recommender.services import runtime
+from recommender.services.alignment import imports as alignment_files
+from recommender.services.alignment.requests import ORDERS, Order
+from recommender.services.alignment.schemas import INFERRED_FROM, CreateWithFiles, Import, Rank
+from recommender.services.alignment.tasks import LANES, REFIT, Recent, State, read_state
 from recommender.services.service import Service
 from recommender.storage import alignment_requests as requests
 from recommender.storage import alignment_turns as turns

@@ -14,7 +14,7 @@ from recommender.alignment.graphs import SIDES, Graphs
 from recommender.alignment.labels import Labels
 from recommender.alignment.matching import Matching
 from recommender.errors import Conflict, NotFound
-from recommender.services.alignment_orders import LabelSet, Undo
+from recommender.services.alignment.schemas import LabelSet, Undo
 from recommender.services.service import Service
 from recommender.storage import alignment_requests as requests
 from recommender.storage import alignments as store

@@ -8,8 +8,11 @@ from collections.abc import Callable
 from functools import partial
 
 from kb.errors import LinkwrightError
-from recommender.services import alignment_work, refitting, runtime, upkeep
+from recommender.services import runtime
+from recommender.services.alignment import jobs as alignment_work
+from recommender.services.linking import refitting
 from recommender.services.service import REFITS, Service
+from recommender.services.worker import kb_sync as upkeep
 from recommender.storage.jobs import LEASE_SECONDS, Job
 from recommender.storage.workers import WorkerRecord, remove_silent_workers, workers
 

@@ -1,0 +1,1 @@
+"""Annotated documents in files: reading them, and writing suggestions out."""

@@ -1,0 +1,1 @@
+"""Text as the linker sees it: passages, words and offsets."""

@@ -1,0 +1,1 @@
+"""Running the service: access, status, logs, backups and deletion."""
