@@ -14,14 +14,16 @@ from filelock import Timeout
 
 from kb.errors import KnowledgeBaseError
 from kb.graph import Graph, read_graph
-from kb.keeper import FileKeeper, Keeper, Progress
-from kb.merged import Browsable, Merged
+from kb.index.merged import Merged
+from kb.search import Browsable
 from kb.settings import KnowledgeBaseSettings
-from kb.shelf import Shelf
-from kb.sparql.keeper import LiveKeeper, SyncedKeeper
+from kb.sync.base import Progress, Synchronizer
+from kb.sync.endpoints import EndpointSynchronizer, LiveSynchronizer
+from kb.sync.files import FileSynchronizer
+from kb.sync.store import IndexStore
 
-RESOLVE_PATIENCE = 2.0
-REFRESH_PATIENCE = 5.0
+RESOLVE_TIMEOUT = 2.0
+REFRESH_TIMEOUT = 5.0
 UNUSED_SECONDS = 14 * 24 * 3600
 """The indexes of settings that nobody has used for this long are deleted."""
 
@@ -52,50 +54,53 @@ class Catalog:
 
     def __init__(self, settings: Mapping[str, KnowledgeBaseSettings], folder: Path) -> None:
         self._folder = folder
-        self._keepers = {name: _keeper(stated, folder) for name, stated in settings.items()}
+        self._syncs = {name: _synchronizer(stated, folder) for name, stated in settings.items()}
         self._merged: dict[tuple[str, ...], tuple[list[Browsable], Merged]] = {}
         self._refreshing: dict[str, threading.Thread] = {}
         self._lock = threading.Lock()
 
     def build(self, name: str, progress: Progress | None = None) -> None:
         """Index if missing, stale or damaged. An endpoint that is down keeps its last index."""
-        keeper = self._keeper(name)
+        sync = self._synchronizer(name)
         try:
-            keeper.update(progress)
+            sync.update(progress)
         except KnowledgeBaseError as error:
-            if not keeper.settings.remote or not keeper.is_ready(keeper.shelf.read()):
+            if not sync.settings.remote or not sync.is_ready(sync.store.read()):
                 raise
             log.warning("Knowledge base '%s' stays as last synced: %s", name, error)
         self._tidy()
 
     def refresh(self, name: str) -> None:
         """Read the source now. If that fails, it raises and the old index goes on serving."""
-        self._keeper(name).update(None, forced=True)
+        self._synchronizer(name).update(None, forced=True)
 
     def refresh_due(self) -> None:
         """Do what the schedule asks. Long work goes on in a thread, and holds up no other."""
         started = []
         with self._lock:
-            for name, keeper in self._keepers.items():
+            for name, sync in self._syncs.items():
                 running = self._refreshing.get(name)
-                if not (running and running.is_alive()) and keeper.needs_work():
+                if not (running and running.is_alive()) and sync.needs_work():
                     thread = threading.Thread(target=self._refresh, args=[name], daemon=True)
                     self._refreshing[name] = thread
                     started.append(thread)
                     thread.start()
-        _join(started, REFRESH_PATIENCE)
+        _join(started, REFRESH_TIMEOUT)
         self._tidy()
 
     def resolve(self, names: Sequence[str], iris: Iterable[str]) -> None:
         """Look unknown IRIs up at their endpoints. A slow answer is stored when it comes."""
         unknown = list(dict.fromkeys(iris))
-        keepers = [self._keeper(name) for name in names]
-        if not any(keeper.settings.remote for keeper in keepers):
+        syncs = [self._synchronizer(name) for name in names]
+        if not any(sync.settings.remote for sync in syncs):
             return
         with suppress(KnowledgeBaseError):
-            for keeper in keepers:
-                unknown = keeper.unknown(unknown)
-            _join(filter(None, [keeper.resolve(unknown) for keeper in keepers]), RESOLVE_PATIENCE)
+            for sync in syncs:
+                unknown = sync.unknown(unknown)
+            _join(
+                filter(None, [sync.resolve(unknown) for sync in syncs]),
+                RESOLVE_TIMEOUT,
+            )
 
     def open(self, names: Sequence[str]) -> Browsable:
         """The newest state; the same object for as long as nothing changes."""
@@ -109,13 +114,13 @@ class Catalog:
             return known[1]
 
     def status(self, name: str) -> Status:
-        keeper = self._keeper(name)
-        state = keeper.shelf.read()
-        error = keeper.trouble(state)
+        sync = self._synchronizer(name)
+        state = sync.store.read()
+        error = sync.error(state)
         return Status(
-            source=keeper.settings.location,
-            ready=keeper.is_ready(state),
-            live=keeper.settings.live is not None,
+            source=sync.settings.location,
+            ready=sync.is_ready(state),
+            live=sync.settings.live is not None,
             entities=state.entities + state.added,
             last_sync=state.synced_at,
             progress=state.progress,
@@ -124,45 +129,45 @@ class Catalog:
         )
 
     def graph(self, name: str) -> Graph:
-        keeper = self._keeper(name)
-        if keeper.settings.live:
+        sync = self._synchronizer(name)
+        if sync.settings.live:
             raise KnowledgeBaseError(f"'{name}' is searched live, so its graph is not known here")
         self.build(name)
-        if keeper.shelf.read().additions:
+        if sync.store.read().additions:
             with suppress(KnowledgeBaseError):
                 self.refresh(name)
-        return read_graph(keeper.shelf.folder / keeper.shelf.read().index)
+        return read_graph(sync.store.folder / sync.store.read().index)
 
-    def _keeper(self, name: str) -> Keeper:
-        if name not in self._keepers:
-            known = ", ".join(self._keepers) or "none"
+    def _synchronizer(self, name: str) -> Synchronizer:
+        if name not in self._syncs:
+            known = ", ".join(self._syncs) or "none"
             raise KnowledgeBaseError(f"There is no knowledge base '{name}'. Known: {known}")
-        return self._keepers[name]
+        return self._syncs[name]
 
     def _open(self, name: str) -> Browsable:
-        if (kb := self._keeper(name).open()) is None:
+        if (kb := self._synchronizer(name).open()) is None:
             status = self.status(name)
             reason = status.error or status.progress or "it has not been read"
             raise KnowledgeBaseError(f"The knowledge base '{name}' has no index yet: {reason}")
         return kb
 
     def _refresh(self, name: str) -> None:
-        keeper = self._keepers[name]
-        before = keeper.shelf.read()
+        sync = self._syncs[name]
+        before = sync.store.read()
         try:
-            keeper.update(None, wait=False)
+            sync.update(None, wait=False)
         except Timeout:
             return
         except KnowledgeBaseError as error:
             if str(error) != before.error:
                 log.warning("Knowledge base '%s': %s", name, error)
             return
-        if (after := keeper.shelf.read()).index != before.index:
+        if (after := sync.store.read()).index != before.index:
             log.info("Knowledge base '%s': indexed %d entities", name, after.entities)
 
     def _tidy(self) -> None:
         with suppress(OSError):
-            used = {keeper.shelf.folder for keeper in self._keepers.values()}
+            used = {sync.store.folder for sync in self._syncs.values()}
             for folder in self._folder.glob("kb-" + "[0-9a-f]" * 16):
                 idle = time.time() - folder.stat().st_mtime
                 if folder in used and idle > 3600:
@@ -171,15 +176,21 @@ class Catalog:
                     shutil.rmtree(folder)
 
 
-def _keeper(settings: KnowledgeBaseSettings, folder: Path) -> Keeper:
+def _synchronizer(settings: KnowledgeBaseSettings, folder: Path) -> Synchronizer:
     """The folder is named after the settings, so an index never answers for other ones."""
     settings = settings.relative_to(Path.cwd())
     digest = hashlib.sha256(settings.model_dump_json(exclude=_ACCESS).encode()).hexdigest()
-    kind = LiveKeeper if settings.live else SyncedKeeper if settings.remote else FileKeeper
-    return kind(settings, Shelf(folder / f"kb-{digest[:16]}"))
+    kind = (
+        LiveSynchronizer
+        if settings.live
+        else EndpointSynchronizer
+        if settings.remote
+        else FileSynchronizer
+    )
+    return kind(settings, IndexStore(folder / f"kb-{digest[:16]}"))
 
 
-def _join(threads: Iterable[threading.Thread], patience: float) -> None:
-    deadline = time.monotonic() + patience
+def _join(threads: Iterable[threading.Thread], timeout: float) -> None:
+    deadline = time.monotonic() + timeout
     for thread in threads:
         thread.join(max(0.0, deadline - time.monotonic()))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from kb.index import Index
+from kb.index.local import Index
 
 LINKS = "links.jsonl"
 _Link = tuple[str, str, str, bool]

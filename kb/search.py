@@ -55,3 +55,9 @@ class KnowledgeBase(Protocol):
 
     def keys(self) -> Iterator[str]:
         """Every distinct local key."""
+
+
+class Browsable(KnowledgeBase, Protocol):
+    """A knowledge base that people can also search while they type."""
+
+    def completions(self, prefix: str, limit: int) -> list[Match]: ...

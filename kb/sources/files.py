@@ -17,7 +17,7 @@ from zipfile import BadZipFile
 from pyoxigraph import RdfFormat
 
 from kb.archives import ArchiveError, expansion_limit
-from kb.collector import Collector
+from kb.builder import EntityBuilder
 from kb.errors import KnowledgeBaseError
 from kb.schema import Schema, Statement
 from kb.settings import KnowledgeBaseSettings
@@ -49,19 +49,19 @@ _DAMAGED = (ArchiveError, BadZipFile, csv.Error, zlib.error)
 _STATEMENTS_PER_REPORT = 500_000
 
 
-def read_file(settings: KnowledgeBaseSettings, progress: Callable[[str], None]) -> Collector:
+def read_file(settings: KnowledgeBaseSettings, progress: Callable[[str], None]) -> EntityBuilder:
     path = Path(settings.source)
     with _explained(path):
         export = open_project_export(path, settings.part) if _suffix(path) == ".zip" else None
         schema = Schema(settings, export.mapping if export else None)
 
-        def collect() -> Collector:
+        def collect() -> EntityBuilder:
             statements = export.statements() if export else _statements(path, settings)
             return _collect(statements, schema, progress)
 
-        collector = collect()
+        builder = collect()
         # A property may be declared to be a kind of label after it was used, and passed over.
-        return collect() if schema.inherit(collector.subproperties) else collector
+        return collect() if schema.inherit(builder.subproperties) else builder
 
 
 def read_statements(path: Path) -> Iterator[Statement]:
@@ -85,15 +85,15 @@ def _explained(path: Path) -> Iterator[None]:
 
 def _collect(
     statements: Iterable[Statement], schema: Schema, progress: Callable[[str], None]
-) -> Collector:
-    collector = Collector(schema)
+) -> EntityBuilder:
+    builder = EntityBuilder(schema)
     stream = iter(statements)
     for round_number, first in enumerate(stream):
         if round_number:
             progress(f"read {round_number * _STATEMENTS_PER_REPORT:,} statements")
-        collector.add([first])
-        collector.add(islice(stream, _STATEMENTS_PER_REPORT - 1))
-    return collector
+        builder.add([first])
+        builder.add(islice(stream, _STATEMENTS_PER_REPORT - 1))
+    return builder
 
 
 def _suffix(path: Path) -> str:

@@ -88,7 +88,7 @@ class Dataset:
         classes = self.layout.classes
         return self._pointing_to(classes, Role.TYPE).union(classes)
 
-    def stamp(self) -> str:
+    def fingerprint(self) -> str:
         """Changes when an entity is added; empty if nothing cheaper than `subjects` tells."""
         if self.settings.scope:
             return ""

@@ -27,7 +27,7 @@ LONGEST_PAUSE = 30.0
 LARGEST_REPLY = 512 << 20
 USER_AGENT = "Linkwright/0.1 (entity linking for INCEpTION)"
 
-_PASSING = frozenset({408, 425, 429, 500, 502, 503, 504})
+_TRANSIENT = frozenset({408, 425, 429, 500, 502, 503, 504})
 _ADVICE = {
     401: "check the username and password, or the token",
     403: "this user may not read it",
@@ -44,23 +44,23 @@ class EndpointError(KnowledgeBaseError):
         self.retry_after = retry_after
 
 
-class PassingError(EndpointError):
+class TransientError(EndpointError):
     """Asking again may help."""
 
 
 class Endpoint:
-    """Thread-safe. `on_trouble` hears of each failure that is about to be retried."""
+    """Thread-safe. `on_error` hears of each failure that is about to be retried."""
 
     def __init__(
         self,
         settings: KnowledgeBaseSettings,
         url: str,
-        on_trouble: Callable[[str], None] | None = None,
+        on_error: Callable[[str], None] | None = None,
     ) -> None:
         self.location = url.partition("?")[0]
         self._url = url
         self._settings = settings
-        self._on_trouble = on_trouble
+        self._on_error = on_error
         self._credential = ""
         if settings.token:
             self._credential = "Bearer " + settings.token.get_secret_value().strip()
@@ -96,7 +96,7 @@ class Endpoint:
         if deadline is not None:
             return self._attempt(request, read, deadline)
         retrying = Retrying(
-            retry=retry_if_exception_type(PassingError),
+            retry=retry_if_exception_type(TransientError),
             wait=_pause,
             stop=lambda state: state.attempt_number >= ATTEMPTS or _pause(state) > LONGEST_PAUSE,
             before_sleep=self._report,
@@ -106,8 +106,8 @@ class Endpoint:
         return retrying(lambda: self._attempt(request, read, time.monotonic() + timeout))
 
     def _report(self, state: RetryCallState) -> None:
-        if self._on_trouble and state.outcome:
-            self._on_trouble(str(state.outcome.exception()))
+        if self._on_error and state.outcome:
+            self._on_error(str(state.outcome.exception()))
 
     def _attempt(self, request: Request, read: Callable[[bytes], T], deadline: float) -> T:
         opener = _opener(self._settings.ca_file)
@@ -119,7 +119,9 @@ class Endpoint:
                         "give the URL of the SPARQL query service"
                     )
                 if "X-SQL-State" in response.headers:
-                    raise PassingError(f"{self.location} ran out of time and answered only in part")
+                    raise TransientError(
+                        f"{self.location} ran out of time and answered only in part"
+                    )
                 return read(self._read_body(response, deadline))
         except HTTPError as error:
             with error:
@@ -132,9 +134,9 @@ class Endpoint:
                     f"The certificate of {self.location} is not trusted ({reason.verify_message}); "
                     "name its authority in ca_file"
                 ) from None
-            raise PassingError(f"{self.location} does not answer: {self._hide(reason)}") from None
+            raise TransientError(f"{self.location} does not answer: {self._hide(reason)}") from None
         except ValueError as error:
-            raise PassingError(
+            raise TransientError(
                 f"The reply of {self.location} is cut off or no query result: {self._hide(error)}"
             ) from None
 
@@ -159,7 +161,7 @@ class Endpoint:
             with suppress(OSError, HTTPException):
                 detail = error.read1(4096).decode(errors="replace").strip().partition("\n")[0]
         message = f"{self.location} answers {error.code}: {self._hide(detail or error.reason)}"
-        kind = PassingError if error.code in _PASSING else EndpointError
+        kind = TransientError if error.code in _TRANSIENT else EndpointError
         return kind(message, error.code, _seconds(error.headers.get("Retry-After", "0")))
 
     def _hide(self, said: object) -> str:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from kb.entity import Entity, Match
 from kb.errors import KnowledgeBaseError
-from kb.index import Index, distinct_keys, match_of
-from kb.merged import nearest
+from kb.index.local import Index, distinct_keys, match_of
+from kb.index.merged import nearest
 from kb.names import name_key
 from kb.settings import KnowledgeBaseSettings
 from kb.sparql.dataset import batches
@@ -25,16 +25,16 @@ HITS = 50
 TEXTS_PER_QUERY = 8
 PARALLEL_QUERIES = 3
 MOST_WAITING_QUERIES = 200
-PATIENCE = 5.0
+TIMEOUT = 5.0
 """How long a caller without a deadline waits."""
 QUERY_SECONDS = 15.0
-"""A query outlives its caller's patience, so that the next request finds the answer cached."""
+"""A query outlives its caller's timeout, so that the next request finds the answer cached."""
 QUEUED_SECONDS = 30.0
 REST_SECONDS = 5.0
 FRESH_SECONDS = 45.0
 PUBLIC_FRESH_SECONDS = 3600.0
 
-_Question = tuple[str, bool]
+_Query = tuple[str, bool]
 """A text, and whether it is still being typed."""
 
 
@@ -81,11 +81,11 @@ class Searcher:
         self._error: str | None = None
         usual = PUBLIC_FRESH_SECONDS if settings.live == "wikidata" else FRESH_SECONDS
         self._fresh_seconds = settings.refresh_seconds or usual
-        self._answers: LRUCache[_Question, tuple[float, list[Entity]]] = LRUCache(
+        self._answers: LRUCache[_Query, tuple[float, list[Entity]]] = LRUCache(
             100_000, getsizeof=lambda answer: 1 + len(answer[1])
         )
         self._entities: TTLCache[str, Entity | None] = TTLCache(50_000, self._fresh_seconds)
-        self._running: dict[_Question | str, Future[None]] = {}
+        self._running: dict[_Query | str, Future[None]] = {}
         self._resting_until = 0.0
         self._lock = threading.RLock()
         self._pool = ThreadPoolExecutor(PARALLEL_QUERIES, "live-search")
@@ -138,7 +138,7 @@ class Searcher:
                 for each in batch:
                     del self._running[each]
 
-    def _answer(self, questions: Sequence[_Question], deadline: float) -> None:
+    def _answer(self, questions: Sequence[_Query], deadline: float) -> None:
         hits = search(self.remote, [text for text, _ in questions], questions[0][1], deadline)
         entities = self._describe([iri for iris in hits for iri in iris], deadline)
         with self._lock:
@@ -150,14 +150,14 @@ class Searcher:
         with self._lock, self._entities.timer:
             known = {iri: self._entities[iri] for iri in iris if iri in self._entities}
         fetched: dict[str, Entity | None] = {iri: None for iri in iris if iri not in known}
-        collector = self.remote.collect(list(fetched), deadline)
-        fetched |= {entity.iri: entity for entity in collector.entities(collector.members())}
+        builder = self.remote.collect(list(fetched), deadline)
+        fetched |= {entity.iri: entity for entity in builder.entities(builder.members())}
         with self._lock:
-            self.deprecated = self.deprecated.difference(fetched) | collector.deprecated
+            self.deprecated = self.deprecated.difference(fetched) | builder.deprecated
             self._entities.update(fetched)
         return known | fetched
 
-    def trouble(self) -> str | None:
+    def error(self) -> str | None:
         """Why the latest query failed, if that was just now."""
         return self._error if time.monotonic() < self._resting_until + FRESH_SECONDS else None
 
@@ -179,7 +179,7 @@ class Live:
     def similar(
         self, names: Sequence[str], limit: int, deadline: float | None = None
     ) -> list[list[Match]]:
-        deadline = time.monotonic() + PATIENCE if deadline is None else deadline
+        deadline = time.monotonic() + TIMEOUT if deadline is None else deadline
         texts = [" ".join(name.lower().split()) for name in names]
         answers = self._searcher.find(texts, False, deadline)
         return [
@@ -188,12 +188,12 @@ class Live:
         ]
 
     def completions(self, prefix: str, limit: int) -> list[Match]:
-        return _matches(self._searcher.find([prefix], True, time.monotonic() + PATIENCE / 2)[0])
+        return _matches(self._searcher.find([prefix], True, time.monotonic() + TIMEOUT / 2)[0])
 
     def entities(self, iris: Sequence[str]) -> dict[str, Entity]:
         found = self.linked.entities(iris)
         missing = [iri for iri in iris if iri not in found]
-        return found | self._searcher.entities(missing, time.monotonic() + PATIENCE / 2)
+        return found | self._searcher.entities(missing, time.monotonic() + TIMEOUT / 2)
 
     def deprecated(self, iris: Sequence[str]) -> set[str]:
         return (set(iris) - self.entities(iris).keys()) & self._searcher.deprecated

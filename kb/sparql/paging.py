@@ -1,6 +1,6 @@
 """Gets every row of a pattern, whatever the server's row cap."""
 
-from kb.sparql.endpoint import Endpoint, PassingError
+from kb.sparql.endpoint import Endpoint, TransientError
 from kb.sparql.results import Row
 
 PAGE = 200_000
@@ -41,7 +41,7 @@ def select_all(
     # Annotators may have added or deleted some meanwhile.
     after = _total(endpoint.select(count, deadline))
     if before is None or after is None or len(found) < min(before, after):
-        raise PassingError(
+        raise TransientError(
             f"{endpoint.location} counts {after} rows for a query but returned {len(found)}"
         )
     return list(found.values())

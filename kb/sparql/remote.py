@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from kb.collector import Collector
+from kb.builder import EntityBuilder
 from kb.entity import Entity
 from kb.errors import KnowledgeBaseError
 from kb.schema import Schema, Statement
@@ -28,23 +28,23 @@ class Remote:
         self,
         settings: KnowledgeBaseSettings,
         layouts: Iterable[Layout],
-        on_trouble: Callable[[str], None] | None = None,
+        on_error: Callable[[str], None] | None = None,
     ) -> None:
         self.schema = Schema(settings)
         base = settings.inception_project[0] if settings.inception_project else settings.source
         self.datasets = [
-            Dataset(settings, Endpoint(settings, base + each.path, on_trouble), each, self.schema)
+            Dataset(settings, Endpoint(settings, base + each.path, on_error), each, self.schema)
             for each in layouts
         ]
 
     @staticmethod
-    def contact(settings: KnowledgeBaseSettings, on_trouble: Callable[[str], None]) -> list[Layout]:
+    def contact(settings: KnowledgeBaseSettings, on_error: Callable[[str], None]) -> list[Layout]:
         """One trivial request. Returns where the data is, with nothing surveyed yet."""
         if not settings.inception_project:
-            Endpoint(settings, settings.source, on_trouble).select("SELECT (1 AS ?one) WHERE {}")
+            Endpoint(settings, settings.source, on_error).select("SELECT (1 AS ?one) WHERE {}")
             return [Layout()]
         project, chosen = settings.inception_project
-        listing = Endpoint(settings, f"{project}/kbs", on_trouble)
+        listing = Endpoint(settings, f"{project}/kbs", on_error)
         listed = listing.get(msgspec.json.Decoder(_Listing).decode).body
         ids = [each.id for each in listed if chosen in (None, each.id, each.name)]
         if not ids:
@@ -62,8 +62,8 @@ class Remote:
         for dataset in self.datasets:
             dataset.survey()
 
-    def stamp(self) -> str:
-        return " ".join(dataset.stamp() for dataset in self.datasets).strip()
+    def fingerprint(self) -> str:
+        return " ".join(dataset.fingerprint() for dataset in self.datasets).strip()
 
     def subjects(self) -> list[str]:
         return sorted(set().union(*(dataset.subjects() for dataset in self.datasets)))
@@ -71,15 +71,15 @@ class Remote:
     def statements(self, iris: Sequence[str], deadline: float | None = None) -> list[Statement]:
         return [each for dataset in self.datasets for each in dataset.statements(iris, deadline)]
 
-    def collect(self, iris: Sequence[str], deadline: float | None = None) -> Collector:
-        collector = Collector(self.schema)
+    def collect(self, iris: Sequence[str], deadline: float | None = None) -> EntityBuilder:
+        builder = EntityBuilder(self.schema)
         for batch in batches(iris):
-            collector.add(self.statements(batch, deadline))
-        return collector
+            builder.add(self.statements(batch, deadline))
+        return builder
 
     def entities(self, iris: Sequence[str], deadline: float | None = None) -> list[Entity]:
-        collector = self.collect(iris, deadline)
-        return list(collector.entities(collector.members()))
+        builder = self.collect(iris, deadline)
+        return list(builder.entities(builder.members()))
 
     def contents(self) -> str:
         return " ".join(dataset.contents() for dataset in self.datasets)

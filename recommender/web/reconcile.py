@@ -7,7 +7,7 @@ import msgspec
 from flask import Blueprint, Response, request
 
 from kb.entity import Entity
-from kb.merged import Browsable
+from kb.search import Browsable
 from kb.vocabulary import PREFIXES
 from recommender.errors import InvalidInput, NotFound
 from recommender.services.linking import search

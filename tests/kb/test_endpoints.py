@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from kb.errors import KnowledgeBaseError
 from kb.settings import KnowledgeBaseSettings
-from kb.sparql.keeper import LOOK_SECONDS
+from kb.sync.endpoints import POLL_SECONDS
 from tests.conftest import eventually
 from tests.kb.standins import JSON, Endpoint, Inception
 from tests.kb.support import EX, PREFIXES, SAMPLE, SAMPLE_ENTITIES, catalog_of, named, opened
@@ -87,9 +87,9 @@ def test_an_outage_degrades_and_passes(tmp_path, endpoint, pauses, later):
 
 def test_a_hanging_endpoint_holds_nobody_up(tmp_path, endpoint, monkeypatch, later):
     for name in (
-        "catalog.RESOLVE_PATIENCE",
-        "catalog.REFRESH_PATIENCE",
-        "sparql.keeper.SLOW_SECONDS",
+        "catalog.RESOLVE_TIMEOUT",
+        "catalog.REFRESH_TIMEOUT",
+        "sync.endpoints.SLOW_SECONDS",
     ):
         monkeypatch.setattr(f"kb.{name}", 0.05)
     catalog = synced(tmp_path, endpoint)
@@ -105,13 +105,13 @@ def test_a_hanging_endpoint_holds_nobody_up(tmp_path, endpoint, monkeypatch, lat
 
 
 def test_a_new_entity_is_found_between_syncs(tmp_path, endpoint, monkeypatch, later):
-    monkeypatch.setattr("kb.sparql.keeper.SYNC_PAUSE_FACTOR", 10**9)
+    monkeypatch.setattr("kb.sync.endpoints.SYNC_PAUSE_FACTOR", 10**9)
     catalog = synced(tmp_path, endpoint)
     endpoint.load(MARY)
     endpoint.queries.clear()
     catalog.refresh_due()
     assert endpoint.queries == []
-    later(LOOK_SECONDS)
+    later(POLL_SECONDS)
     catalog.refresh_due()
     assert named(catalog.open(["kb"]), "mary somerville") == ["mary"]
     assert not any(EX + "ada" in query for query in endpoint.queries)
@@ -128,7 +128,7 @@ def test_a_new_entity_does_not_wait_for_a_long_sync(tmp_path, endpoint, later):
     def slow_batch(query):
         if EX + "ada" in query:
             endpoint.load(MARY)
-            later(LOOK_SECONDS + 1)
+            later(POLL_SECONDS + 1)
 
     endpoint.fault = slow_batch
     catalog.refresh("kb")

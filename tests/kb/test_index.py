@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kb.entity import Entity
-from kb.index import MOST_NAMESAKES, Index, build_index
-from kb.merged import Merged
+from kb.index.local import MOST_NAMESAKES, Index, build_index
+from kb.index.merged import Merged
 from kb.names import name_key
 from tests.kb.support import EX, named, short
 

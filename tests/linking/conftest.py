@@ -1,7 +1,7 @@
 import pytest
 
 from kb.entity import Entity
-from kb.index import Index, build_index
+from kb.index.local import Index, build_index
 from recommender.linking.linker import Linker
 from recommender.linking.method import Method
 

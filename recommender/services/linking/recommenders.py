@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 from kb.catalog import Catalog
-from kb.merged import Browsable
+from kb.search import Browsable
 from recommender.errors import Unavailable
 from recommender.linking.embeddings import Embeddings
 from recommender.linking.linker import Linker

@@ -8,8 +8,8 @@ from functools import cache
 from rapidfuzz import fuzz
 
 from kb.entity import Entity, Match
-from kb.merged import Browsable
 from kb.names import name_key
+from kb.search import Browsable
 from recommender.errors import InvalidInput, NotFound
 from recommender.services.linking.recommenders import Recommender
 

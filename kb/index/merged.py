@@ -5,22 +5,15 @@ import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz import fuzz
 
 from kb.entity import Entity, Match
-from kb.index import most_prominent
+from kb.index.local import most_prominent
 from kb.names import name_key
-from kb.search import KnowledgeBase
-
-
-class Browsable(KnowledgeBase, Protocol):
-    """A knowledge base that people can also search while they type."""
-
-    def completions(self, prefix: str, limit: int) -> list[Match]: ...
+from kb.search import Browsable
 
 
 def nearest(key: str, rankings: Iterable[Sequence[Match]], limit: int) -> list[Match]:

@@ -29,7 +29,7 @@ _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(_Fact).decode_lines
 
 
-class Collector:
+class EntityBuilder:
     """The result does not depend on the statements' order, so a file and its endpoint agree."""
 
     def __init__(self, schema: Schema) -> None:

@@ -10,20 +10,21 @@ from contextlib import suppress
 import msgspec
 from cachetools import TTLCache
 
-from kb.collector import Collector
+from kb.builder import EntityBuilder
 from kb.entity import Entity
 from kb.errors import KnowledgeBaseError
-from kb.keeper import Keeper, Progress
-from kb.merged import Browsable, Merged
+from kb.index.merged import Merged
+from kb.search import Browsable
 from kb.settings import KnowledgeBaseSettings
-from kb.shelf import Shelf, State
 from kb.sparql.dataset import Layout, batches
 from kb.sparql.live import Live, Searcher, check_search
 from kb.sparql.remote import Remote
+from kb.sync.base import Progress, Synchronizer
+from kb.sync.store import IndexStore, State
 
-LOOK_SECONDS = 15.0
-"""The least pause between looks for new entities, which are also how an outage is noticed."""
-LOOK_PAUSE_FACTOR = 4
+POLL_SECONDS = 15.0
+"""The least pause between polls for new entities, which are also how an outage is noticed."""
+POLL_PAUSE_FACTOR = 4
 SYNC_PAUSE_FACTOR = 30
 """A pause is this many times as long as the work, so a big endpoint is not kept busy."""
 LIVE_SYNC_SECONDS = 600.0
@@ -33,23 +34,23 @@ MOST_ADDITIONS = 5_000
 """More new entities than this are worth a whole sync."""
 
 _LAYOUTS = "layouts.json"
-_PASSED_OVER = "passed-over.json"
-"""Subjects that were read and are no entities, so that a look need not read them again."""
+_SKIPPED = "skipped.json"
+"""Subjects that were read and are no entities, so that a poll need not read them again."""
 
 
-class RemoteKeeper(Keeper):
+class RemoteSynchronizer(Synchronizer):
     """What synced and live endpoints share."""
 
-    def __init__(self, settings: KnowledgeBaseSettings, shelf: Shelf) -> None:
-        super().__init__(settings, shelf)
+    def __init__(self, settings: KnowledgeBaseSettings, store: IndexStore) -> None:
+        super().__init__(settings, store)
         self._asked: TTLCache[str, None] = TTLCache(100_000, 60)
         self._asking = threading.Lock()
 
     def is_due(self, state: State) -> bool:
-        return time.time() >= min(state.next_look_at, state.next_sync_at)
+        return time.time() >= min(state.next_poll_at, state.next_sync_at)
 
     def resolve(self, iris: Sequence[str]) -> threading.Thread | None:
-        state = self.shelf.read()
+        state = self.store.read()
         if state.error or not state.index:
             return None
         with self._asking:
@@ -62,7 +63,7 @@ class RemoteKeeper(Keeper):
         return thread
 
     def _look_up(self, state: State, iris: Sequence[str]) -> None:
-        with suppress(KnowledgeBaseError, OSError):  # The next look reports what is wrong.
+        with suppress(KnowledgeBaseError, OSError):  # The next poll reports what is wrong.
             self._add(self._remote(state).entities(iris, time.monotonic() + RESOLVE_SECONDS))
 
     def _catch_up(self, state: State, whole: bool, forced: bool, progress: Progress) -> None:
@@ -70,34 +71,34 @@ class RemoteKeeper(Keeper):
             return
         started = time.time()
         layouts, slow = self._contact()
-        if whole and not forced and started < state.next_sync_at and self._look(state):
-            self.shelf.update(error=slow, next_look_at=self._next_look(started, state))
+        if whole and not forced and started < state.next_sync_at and self._poll(state):
+            self.store.update(error=slow, next_poll_at=self._next_poll(started, state))
             return
         remote = Remote(self.settings, layouts, self._report)
         remote.survey()
         self._sync(remote, state, progress)
         now, chosen = time.time(), self.settings.refresh_seconds
         pause = max(self._least_sync_pause(), SYNC_PAUSE_FACTOR * (now - started))
-        self.shelf.update(
+        self.store.update(
             error=slow,
             synced_at=now,
             next_sync_at=now + (chosen or pause),
-            next_look_at=now + chosen if chosen else started + self._least_look_pause(),
+            next_poll_at=now + chosen if chosen else started + self._least_poll_pause(),
         )
 
-    def _next_look(self, last_started: float, before: State) -> float:
-        """Only a look that found nothing earns a long pause: after one new entity come more."""
+    def _next_poll(self, last_started: float, before: State) -> float:
+        """Only a poll that found nothing earns a long pause: after one new entity come more."""
         now = time.time()
-        factor = LOOK_PAUSE_FACTOR if self.shelf.read().added == before.added else 1
-        return now + max(self._least_look_pause(), factor * (now - last_started))
+        factor = POLL_PAUSE_FACTOR if self.store.read().added == before.added else 1
+        return now + max(self._least_poll_pause(), factor * (now - last_started))
 
-    def _least_look_pause(self) -> float:
-        return LIVE_SYNC_SECONDS if self.settings.live == "wikidata" else LOOK_SECONDS
+    def _least_poll_pause(self) -> float:
+        return LIVE_SYNC_SECONDS if self.settings.live == "wikidata" else POLL_SECONDS
 
     def _least_sync_pause(self) -> float:
-        return LIVE_SYNC_SECONDS if self.settings.live else LOOK_SECONDS
+        return LIVE_SYNC_SECONDS if self.settings.live else POLL_SECONDS
 
-    def _look(self, state: State) -> bool:
+    def _poll(self, state: State) -> bool:
         """Catch up cheaply. Returns False if that takes a whole sync."""
         return True
 
@@ -117,92 +118,92 @@ class RemoteKeeper(Keeper):
             alarm.join()
         return layouts, complaint if time.monotonic() - started > SLOW_SECONDS else None
 
-    def _report(self, trouble: str) -> None:
-        self.shelf.update(error=trouble)
+    def _report(self, error: str) -> None:
+        self.store.update(error=error)
 
     def _remote(self, state: State) -> Remote:
-        stored = (self.shelf.folder / state.index / _LAYOUTS).read_bytes()
+        stored = (self.store.folder / state.index / _LAYOUTS).read_bytes()
         return Remote(self.settings, msgspec.json.decode(stored, type=list[Layout]), self._report)
 
     def _additions(self) -> dict[str, Entity]:
-        name = self.shelf.read().additions
-        whole = self.shelf.is_whole(name)
-        return {entity.iri: entity for entity in self.shelf.open(name)} if whole else {}
+        name = self.store.read().additions
+        whole = self.store.is_whole(name)
+        return {entity.iri: entity for entity in self.store.open(name)} if whole else {}
 
     def _add(self, found: Iterable[Entity], drop: Iterable[str] = (), **changes: object) -> None:
         """The changes to the state take effect together with the new additions."""
-        with self.shelf.lock("additions"):
+        with self.store.lock("additions"):
             old = self._additions()
             dropped = set(drop)
             new = {iri: entity for iri, entity in old.items() if iri not in dropped}
             new |= {entity.iri: entity for entity in found}
             if new != old:
                 ordered = [new[iri] for iri in sorted(new)]
-                name = self.shelf.write_index("additions", ordered, {}) if new else ""
+                name = self.store.write_index("additions", ordered, {}) if new else ""
                 changes |= {"additions": name, "added": len(new)}
-            self.shelf.update(**changes)
+            self.store.update(**changes)
 
 
-class SyncedKeeper(RemoteKeeper):
+class EndpointSynchronizer(RemoteSynchronizer):
     def _assemble(self, state: State) -> Browsable:
-        index = self.shelf.open(state.index)
-        if not self.shelf.is_whole(state.additions):
+        index = self.store.open(state.index)
+        if not self.store.is_whole(state.additions):
             return index
-        return Merged([index, self.shelf.open(state.additions)])
+        return Merged([index, self.store.open(state.additions)])
 
     def _sync(self, remote: Remote, state: State, progress: Progress) -> None:
         # What is looked up from here on may be too new for this sync, and stays.
         superseded = list(self._additions())
-        stamp = remote.stamp()
+        fingerprint = remote.fingerprint()
         subjects = remote.subjects()
         layouts = msgspec.json.encode(remote.layouts)
-        collector = Collector(remote.schema)
+        builder = EntityBuilder(remote.schema)
         digest = hashlib.sha256(layouts)
-        done, next_look = 0, time.time() + LOOK_SECONDS
+        done, next_poll = 0, time.time() + POLL_SECONDS
         for batch in batches(subjects):
             statements = remote.statements(batch)
-            collector.add(statements)
+            builder.add(statements)
             digest.update(b"".join(sorted(map(msgspec.msgpack.encode, statements))))
             done += len(batch)
             progress(f"read {done:,} of {len(subjects):,} entities")
             # New entities must not wait for the end of a long sync.
-            if state.index and (started := time.time()) > next_look:
-                self._look(before := self.shelf.read())
-                next_look = self._next_look(started, before)
-        changes: dict[str, object] = {"stamp": stamp, "digest": digest.hexdigest()}
+            if state.index and (started := time.time()) > next_poll:
+                self._poll(before := self.store.read())
+                next_poll = self._next_poll(started, before)
+        changes: dict[str, object] = {"fingerprint": fingerprint, "digest": digest.hexdigest()}
         if not state.index or digest.hexdigest() != state.digest:
-            passed_over = msgspec.json.encode(list(set(subjects) - collector.members()))
-            files = {_LAYOUTS: [layouts], _PASSED_OVER: [passed_over]}
-            index, count = self._index(collector, progress, files, remote.contents)
+            skipped = msgspec.json.encode(list(set(subjects) - builder.members()))
+            files = {_LAYOUTS: [layouts], _SKIPPED: [skipped]}
+            index, count = self._index(builder, progress, files, remote.contents)
             changes |= {"index": index, "entities": count}
         self._add((), superseded + subjects, **changes)
 
-    def _look(self, state: State) -> bool:
+    def _poll(self, state: State) -> bool:
         remote = self._remote(state)
-        if (stamp := remote.stamp()) and stamp == state.stamp:
+        if (fingerprint := remote.fingerprint()) and fingerprint == state.fingerprint:
             return True
         remote.survey()
-        passed_over = (self.shelf.folder / state.index / _PASSED_OVER).read_bytes()
-        new = self.unknown(sorted(set(remote.subjects()) - set(msgspec.json.decode(passed_over))))
+        skipped = (self.store.folder / state.index / _SKIPPED).read_bytes()
+        new = self.unknown(sorted(set(remote.subjects()) - set(msgspec.json.decode(skipped))))
         if len(new) + state.added > MOST_ADDITIONS:
             return False
-        self._add(remote.entities(new), stamp=stamp)
+        self._add(remote.entities(new), fingerprint=fingerprint)
         return True
 
 
-class LiveKeeper(RemoteKeeper):
+class LiveSynchronizer(RemoteSynchronizer):
     """Its index is empty; its additions are the entities that annotators have linked."""
 
     _searcher: tuple[str, Searcher] | None = None
 
-    def trouble(self, state: State) -> str | None:
-        return state.error or (self._searcher[1].trouble() if self._searcher else None)
+    def error(self, state: State) -> str | None:
+        return state.error or (self._searcher[1].error() if self._searcher else None)
 
     def _assemble(self, state: State) -> Browsable:
         if self._searcher is None or self._searcher[0] != state.digest:
             self._searcher = state.digest, Searcher(self.settings, self._remote(state))
-        whole = self.shelf.is_whole(state.additions)
-        linked = self.shelf.open(state.additions if whole else state.index)
+        whole = self.store.is_whole(state.additions)
+        linked = self.store.open(state.additions if whole else state.index)
         return Live(self._searcher[1], linked, state.digest[:12] + linked.version)
 
     def _stored(self) -> Browsable | None:
@@ -212,9 +213,9 @@ class LiveKeeper(RemoteKeeper):
     def _sync(self, remote: Remote, state: State, progress: Progress) -> None:
         check_search(remote)
         layouts = msgspec.json.encode(remote.layouts)
-        digest = hashlib.sha256(self.shelf.folder.name.encode() + layouts).hexdigest()
+        digest = hashlib.sha256(self.store.folder.name.encode() + layouts).hexdigest()
         if not state.index or digest != state.digest:
-            index = self.shelf.write_index("index", (), {_LAYOUTS: [layouts]})
-            self.shelf.update(index=index, digest=digest)
+            index = self.store.write_index("index", (), {_LAYOUTS: [layouts]})
+            self.store.update(index=index, digest=digest)
         linked = list(self._additions())
         self._add(remote.entities(linked), linked)

@@ -31,8 +31,8 @@ from numpy.typing import NDArray
 
 from kb.entity import Entity, Match
 from kb.errors import KnowledgeBaseError
+from kb.index.trigrams import Trigrams, build_trigrams
 from kb.names import name_key
-from kb.trigrams import Trigrams, build_trigrams
 
 FORMAT = 3
 """Raise it when the files, the folding of names or the reading of a source changes."""

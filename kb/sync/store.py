@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from kb.entity import Entity
 from kb.errors import KnowledgeBaseError
-from kb.index import Index, build_index, read_manifest
+from kb.index.local import Index, build_index, read_manifest
 
 
 class State(msgspec.Struct, frozen=True):
@@ -24,18 +24,18 @@ class State(msgspec.Struct, frozen=True):
     """Kept for one more change, because another process may be just opening them."""
     entities: int = 0
     added: int = 0
-    stamp: str = ""
+    fingerprint: str = ""
     """A cheap sign of the source's content, such as a file's size and time."""
     digest: str = ""
     """A sure sign of it."""
     synced_at: float | None = None
     next_sync_at: float = 0.0
-    next_look_at: float = 0.0
+    next_poll_at: float = 0.0
     progress: str | None = None
     error: str | None = None
 
 
-class Shelf:
+class IndexStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._state = folder / "state.json"

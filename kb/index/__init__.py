@@ -1,0 +1,1 @@
+"""The search index of one knowledge base, and the union of several."""

@@ -1,0 +1,1 @@
+"""Keeps each index in step with its source."""
