@@ -154,6 +154,11 @@ class Settings(BaseSettings):
     def on_loopback(self) -> bool:
         return is_loopback(self.host)
 
+    @property
+    def input_files(self) -> list[Path]:
+        """What a command reads because of its settings, and so must not write over."""
+        return [Path(base.source) for base in self.knowledge_bases.values() if not base.remote]
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         self.data_dir = self.data_dir.expanduser().absolute()

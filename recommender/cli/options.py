@@ -37,6 +37,7 @@ _SERVER = [
     click.option("--host", help="The address to listen on.  [default: 127.0.0.1]"),
     click.option("--port", type=int, help="The port to listen on.  [default: 5000]"),
 ]
+force_option = click.option("--force", is_flag=True, help="Replace the output of an earlier run.")
 
 
 def with_settings(command: _Command) -> _Command:

@@ -42,15 +42,15 @@ def check_backup(file: Path) -> None:
     engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(unchanging, uri=True))
     try:
         with engine.connect() as connection:
-            stored = schema.stored_format(connection)
             whole = connection.exec_driver_sql("PRAGMA quick_check").scalar() == "ok"
+            if whole := whole and schema.is_ours(connection):
+                schema.is_current(connection, f"The backup {file}")
     except exc.DatabaseError:
-        stored, whole = None, False
+        whole = False
     finally:
         engine.dispose()
-    if not stored or not whole:
+    if not whole:
         raise InvalidInput(f"{file} is not a Linkwright backup, or is damaged.")
-    schema.check_readable(stored, f"The backup {file}")
 
 
 def _copy(source: Connection, target: Connection) -> None:

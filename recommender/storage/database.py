@@ -18,6 +18,8 @@ from recommender.storage import schema
 _LOCK_SECONDS = 20
 _WRITER_LOCK = 0x4C696E6B
 _POSTGRESQL_DISK_FULL = "53100"
+_upgrading = threading.Lock()
+"""Alembic keeps its context in a global."""
 
 
 class DiskFull(Unavailable):
@@ -37,10 +39,9 @@ class Database:
         # Threads queue here, since SQLite's own lock is polled and serves them in no order.
         self._writer = threading.Lock()
         with self.read() as connection:
-            current = schema.is_current(connection)
+            current = schema.is_current(connection, f"The database {self.name}")
         if not current:
-            with self.write() as connection:
-                schema.upgrade(connection, f"The database {self.name}")
+            self._upgrade()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -56,11 +57,7 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends. Writers take turns."""
         with self._writer, self._connect() as connection:
-            if self.file:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{_LOCK_SECONDS}s'")
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
+            self._begin_write(connection)
             yield connection
             connection.commit()
 
@@ -84,6 +81,23 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def _begin_write(self, connection: Connection) -> None:
+        if self.file:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{_LOCK_SECONDS}s'")
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
+
+    def _upgrade(self) -> None:
+        with _upgrading, self._connect() as connection:
+            if self.file:
+                # SQLite alters a table by dropping it, which would cascade to the rows of others.
+                connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+                connection.detach()
+            self._begin_write(connection)
+            schema.upgrade(connection)
+            connection.commit()
 
     @contextmanager
     def _connect(self) -> Iterator[Connection]:

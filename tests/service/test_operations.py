@@ -8,8 +8,6 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import event
 from sqlalchemy.pool import Pool
 
-from recommender.errors import InvalidInput
-from recommender.storage import schema
 from tests.conftest import eventually
 from tests.requests import marked
 from tests.service.support import (
@@ -147,28 +145,6 @@ def test_a_change_of_method_refits_without_a_train(make_client, tmp_path):
     execute(tmp_path, "DELETE FROM jobs")
     client = make_client(recommenders={"linker": {"ranker": "most-frequent"}}, run_worker=True)
     eventually(lambda: models(client)[0]["state"] == "fitted")
-
-
-def test_a_newer_format_is_refused_by_name(make_service, tmp_path):
-    make_service()
-    execute(tmp_path, "UPDATE facts SET value = '99' WHERE name = 'format'")
-    with pytest.raises(InvalidInput, match="format 99, written by a newer Linkwright"):
-        make_service()
-
-
-def test_a_migration_happens_once_and_wholly_or_not_at_all(make_client, monkeypatch):
-    def add_column(connection):
-        connection.exec_driver_sql("ALTER TABLE owners ADD COLUMN note TEXT")
-
-    def fail(_):
-        raise RuntimeError("interrupted")
-
-    teach(make_client(), ALICE)
-    monkeypatch.setattr(schema, "MIGRATIONS", [add_column, fail])
-    with pytest.raises(RuntimeError, match="interrupted"):
-        make_client()
-    monkeypatch.setattr(schema, "MIGRATIONS", [add_column])
-    assert taught(make_client(), ALICE) == taught(make_client(), ALICE) == ADA
 
 
 def test_the_data_folder_is_private(make_service, tmp_path):

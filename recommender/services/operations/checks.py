@@ -11,7 +11,6 @@ from kb.errors import LinkwrightError
 from recommender.errors import Unavailable
 from recommender.services import folders
 from recommender.settings import Settings
-from recommender.storage.schema import current_format
 from recommender.storage.workers import living_workers
 
 _ROOM_BYTES = 500e6
@@ -68,7 +67,7 @@ def _database(settings: Settings) -> str:
             workers = sum(worker.refits for worker in living_workers(connection))
     if not settings.worker and not workers:
         raise _Concern("no worker is running, so models are not refitted: run `linkwright worker`")
-    return f"{database.name}, format {current_format()}, workers running: {workers}"
+    return f"{database.name}, workers running: {workers}"
 
 
 def _queue(settings: Settings) -> str:
