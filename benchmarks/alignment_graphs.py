@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from recommender.alignment.graphs import SIDES, Graph, Graphs
+from recommender.alignment.graphs import SIDES, Graph, Graphs, Record
 
 
 def generate(
@@ -39,7 +39,9 @@ def generate(
         triples = np.column_stack([shuffled[ends[0]], predicates[rows], shuffled[ends[1]]])
         nodes = [f"{side}{number:07}" for number in range(len(old))]
         named = [f"{side}-relation{number}" for number in range(relations)]
-        graphs.append(Graph(nodes, [""] * len(old), named, np.unique(triples.astype("i4"), axis=0)))
+        graphs.append(
+            Graph(nodes, [Record()] * len(old), named, np.unique(triples.astype("i4"), axis=0))
+        )
         identities.append((old, shuffled))
     _, left, right = np.intersect1d(identities[0][0], identities[1][0], return_indices=True)
     matches = np.column_stack([identities[0][1][left], identities[1][1][right]])

@@ -1,9 +1,11 @@
-"""A knowledge graph as arrays."""
+"""One side of a task: a record for each node, and the triples between nodes as arrays."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
+from urllib.parse import unquote
 
 import msgspec
 import numpy as np
@@ -14,26 +16,65 @@ from recommender.errors import InvalidInput, TooLarge
 SIDES = ("left", "right")
 MAX_NODE_LENGTH = 2_000
 MAX_NAME_LENGTH = 500
+DESCRIPTION = "description"
+
+
+class Record(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """What a source says of a node. Tasks store it by position, so add fields at the end only."""
+
+    labels: tuple[str, ...] = ()
+    """Preferred names in every language, the one to display first."""
+    aliases: tuple[str, ...] = ()
+    types: tuple[str, ...] = ()
+    description: str = ""
+    literals: tuple[tuple[str, str], ...] = ()
+    """Field and value. A field is a column's heading or a property's IRI."""
+
+    @classmethod
+    def named(cls, name: str) -> "Record":
+        return cls((name[:MAX_NAME_LENGTH],)) if (name := name.strip()) else cls()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.labels + self.aliases
+
+    @property
+    def fields(self) -> tuple[tuple[str, str], ...]:
+        """The literals, and the description as one of them."""
+        return self.literals + (((DESCRIPTION, self.description),) if self.description else ())
+
+
+class _Stored(msgspec.Struct, array_like=True):
+    nodes: list[str]
+    records: list[Record | str]
+    """Format 1 held a name in the place of each record."""
+    relations: list[str]
+    triples: bytes
+    same_as: list[tuple[str, str]] = []
+    left_out: list[str] = []
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
     nodes: list[str]
     """Sorted, so that the order of the input changes nothing."""
-    names: list[str]
-    """One for each node; empty where it has none."""
+    records: list[Record]
     relations: list[str]
     triples: np.ndarray
     """Distinct rows of (head, relation, tail), as positions in `nodes` and `relations`."""
+    same_as: list[tuple[str, str]] = field(default_factory=list)
+    """Pairs of ids, here or elsewhere, that the source states to be the same thing."""
+    left_out: list[str] = field(default_factory=list)
+    """Sentences on what the source holds and the graph does not."""
 
     @classmethod
     def from_triples(
-        cls, triples: Sequence[Sequence[str]], names: Mapping[str, str] | None = None
+        cls, triples: Sequence[Sequence[str]], records: Mapping[str, Record | str] | None = None
     ) -> "Graph":
-        """A node that has a name belongs to the graph even if no triple mentions it."""
-        names = names or {}
+        """A node that has a record, or just a name, belongs even if no triple mentions it."""
+        records = records or {}
         heads, predicates, tails = ([triple[part] for triple in triples] for part in range(3))
-        nodes = sorted(set(chain(heads, tails, names)))
+        nodes = sorted(set(chain(heads, tails, records)))
         _check_nodes(nodes)
         relations = sorted(set(predicates))
         node_at, relation_at = _positions(nodes), _positions(relations)
@@ -43,11 +84,15 @@ class Graph:
         )
         rows = rows[np.lexsort(rows.T[::-1])]
         distinct = rows[np.diff(rows, axis=0, prepend=-1).any(axis=1)]
-        shown = [names.get(node, "").strip()[:MAX_NAME_LENGTH] for node in nodes]
-        return cls(nodes, shown, relations, distinct)
+        return cls(nodes, _as_records(records.get(node, "") for node in nodes), relations, distinct)
 
     def __len__(self) -> int:
         return len(self.nodes)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The one to display for each node; empty where it has none."""
+        return [record.labels[0] if record.labels else "" for record in self.records]
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -72,19 +117,24 @@ class Graph:
     def without(self, removed: np.ndarray) -> "Graph":
         """The same nodes, with every triple that touches one of `removed` gone."""
         kept = ~np.isin(self.triples[:, ::2], removed).any(axis=1)
-        return Graph(self.nodes, self.names, self.relations, self.triples[kept])
+        return replace(self, triples=self.triples[kept])
 
-    def unnamed(self) -> "Graph":
-        return Graph(self.nodes, [""] * len(self), self.relations, self.triples)
+    def structure_only(self) -> "Graph":
+        return replace(self, records=[Record()] * len(self))
 
     def to_bytes(self) -> bytes:
         triples = self.triples.astype("<i4").tobytes()
-        return msgspec.msgpack.encode((self.nodes, self.names, self.relations, triples))
+        parts = self.nodes, self.records, self.relations, triples, self.same_as, self.left_out
+        return msgspec.msgpack.encode(parts)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Graph":
-        nodes, names, relations, triples = msgspec.msgpack.decode(data)
-        return cls(nodes, names, relations, np.frombuffer(triples, "<i4").reshape(-1, 3))
+        stored = msgspec.msgpack.decode(data, type=_Stored)
+        triples = np.frombuffer(stored.triples, "<i4").reshape(-1, 3)
+        records = _as_records(stored.records)
+        return cls(
+            stored.nodes, records, stored.relations, triples, stored.same_as, stored.left_out
+        )
 
 
 Graphs = tuple[Graph, Graph]
@@ -95,6 +145,15 @@ def check_size(side: str, what: str, count: int, limit: int) -> None:
         raise TooLarge(
             f"The {side} graph has {count:,} {what}; the limit is {limit:,} (limits.graph_{what})."
         )
+
+
+def short_name(term: str) -> str:
+    """The last part of an IRI. A heading stays as it is."""
+    return unquote(re.split("[/#]", term.rstrip("/#"))[-1]) if "://" in term else term
+
+
+def _as_records(records: Iterable[Record | str]) -> list[Record]:
+    return [Record.named(each) if isinstance(each, str) else each for each in records]
 
 
 def _positions(items: list[str]) -> dict[str, int]:

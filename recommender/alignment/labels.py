@@ -1,6 +1,7 @@
 """What people have decided about nodes."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,8 +13,18 @@ from recommender.errors import Conflict
 NOBODY = -1
 
 
+class Verdict(IntEnum):
+    """What was said of a pair. All but MATCH bar the pair, and leave both its nodes open."""
+
+    MATCH = 0
+    DIFFERENT = 1
+    BROADER = 2
+    """The right node is the broader one."""
+    NARROWER = 3
+
+
 class Label(NamedTuple):
-    """A match or, with one side missing, an exclusive node: one that has no partner."""
+    """A pair or, with one side missing, an exclusive node: one that has no partner."""
 
     left: str | None
     right: str | None
@@ -24,17 +35,25 @@ class Label(NamedTuple):
 
 
 class Labels:
-    """A set of labels as rows of (left, right) positions, with NOBODY opposite an exclusive."""
+    """A set of labels as rows of (left, right, verdict).
+
+    Nodes are positions. An exclusive node is a match with NOBODY.
+    """
 
     def __init__(self, *parts: np.ndarray) -> None:
-        rows = np.concatenate([np.empty((0, 2), np.int32), *parts], dtype=np.int32)
-        self._keys, first = np.unique((rows + 1) @ np.array([1 << 32, 1]), return_index=True)
-        self.rows = rows[first]
+        """A part of two columns holds matches."""
+        padded = (np.pad(part, ((0, 0), (0, 3 - part.shape[1]))) for part in parts)
+        table = np.concatenate([np.empty((0, 3), np.int32), *padded], dtype=np.int32)
+        keys = (table + 1) @ np.array([1 << 33, 1 << 3, 1])
+        self._keys, first = np.unique(keys, return_index=True)
+        self.table = table[first]
 
     @classmethod
-    def locate(cls, labels: Sequence[Label], graphs: Graphs) -> "Labels":
+    def locate(
+        cls, labels: Sequence[Label], graphs: Graphs, verdict: Verdict = Verdict.MATCH
+    ) -> "Labels":
         """Refuses an unknown node by name."""
-        rows = np.full((len(labels), 2), NOBODY, np.int32)
+        rows = np.full((len(labels), 3), (NOBODY, NOBODY, verdict), np.int32)
         for side, graph in enumerate(graphs):
             nodes = {
                 at: node for at, label in enumerate(labels) if (node := label[side]) is not None
@@ -43,21 +62,35 @@ class Labels:
         return cls(rows)
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.table)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Labels) and np.array_equal(self.rows, other.rows)
+        return isinstance(other, Labels) and np.array_equal(self.table, other.table)
 
     def __or__(self, other: "Labels") -> "Labels":
-        return Labels(self.rows, other.rows)
+        return Labels(self.table, other.table)
 
     def __sub__(self, other: "Labels") -> "Labels":
-        return Labels(self.rows[~np.isin(self._keys, other._keys)])
+        return Labels(self.table[~np.isin(self._keys, other._keys)])
+
+    def pairs(self, verdict: Verdict) -> np.ndarray:
+        """Rows of (left, right)."""
+        return self.table[(self.table[:, 2] == verdict) & (self.table != NOBODY).all(axis=1), :2]
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The matches and the exclusives, which settle their nodes, as rows of (left, right)."""
+        return self.table[self.table[:, 2] == Verdict.MATCH, :2]
 
     @cached_property
     def matches(self) -> np.ndarray:
         """A node may have several partners."""
-        return self.rows[(self.rows != NOBODY).all(axis=1)]
+        return self.pairs(Verdict.MATCH)
+
+    @cached_property
+    def barred(self) -> np.ndarray:
+        """The pairs that were said not to match."""
+        return self.table[self.table[:, 2] != Verdict.MATCH, :2]
 
     @cached_property
     def exclusive(self) -> list[np.ndarray]:
@@ -82,7 +115,14 @@ class Labels:
         ]
 
     def check(self, graphs: Graphs) -> None:
-        """Refuses, by name, a node that is both matched and exclusive."""
+        """Refuses, by name, a pair with two verdicts, or a node both matched and exclusive."""
+        for at in np.flatnonzero(np.diff(self._keys >> 3) == 0):
+            left, right, verdict = self.table[at]
+            verdicts = (Verdict(each).name.lower() for each in (verdict, self.table[at + 1, 2]))
+            raise Conflict(
+                f"The pair of {graphs[0].nodes[left]!r} and {graphs[1].nodes[right]!r} has two "
+                f"verdicts: {' and '.join(verdicts)}. Leave out or remove the one that is wrong."
+            )
         for side, graph in enumerate(graphs):
             for both in np.intersect1d(self.matches[:, side], self.exclusive[side]):
                 partner = self.matches[self.matches[:, side] == both][0, 1 - side]
@@ -91,3 +131,8 @@ class Labels:
                     f"{graphs[1 - side].nodes[partner]!r} and be exclusive. "
                     "Leave out or remove the label that is wrong."
                 )
+
+
+def pair_keys(pairs: np.ndarray) -> np.ndarray:
+    """One number for each row of (left, right), which sorts as the rows do."""
+    return pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1]

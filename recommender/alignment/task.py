@@ -72,6 +72,7 @@ class Task:
             matching = self._propagation.on(self._remaining(labels)).fit(labels, progress)
         else:
             matching = self._propagation.fit(labels, progress)
+        matching = matching.given(labels)
         self._fitted = labels, matching
         return matching
 

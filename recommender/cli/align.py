@@ -73,7 +73,7 @@ def _with_task(function: Callable[..., None]) -> Callable[..., None]:
         stated, limits = [read_graph(left, left_names), read_graph(right, right_names)], Limits()
         graphs = build_graphs(stated, limits.graph_triples, limits.graph_nodes)
         if not names:
-            graphs = graphs[0].unnamed(), graphs[1].unnamed()
+            graphs = graphs[0].structure_only(), graphs[1].structure_only()
         task = Task(graphs, aligner, remove_exclusives)
         labels = Labels(*(_read_labels(path, task, accept_inferred).rows for path in label_files))
         if seed_labels:

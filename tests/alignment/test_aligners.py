@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recommender.alignment.graphs import Graph
+from recommender.alignment.graphs import Graph, Record
 from recommender.alignment.labels import NOBODY, Label, Labels
 from recommender.alignment.matching import Matching
 from recommender.alignment.task import Task
@@ -15,7 +15,7 @@ def renamed(graphs, matches, left, right):
     named = []
     for graph, nodes, name in zip(graphs, matches.T, (left, right), strict=True):
         names = dict(zip(nodes.tolist(), map(name, range(len(nodes))), strict=True))
-        all_names = [names.get(node, "") for node in range(len(graph))]
+        all_names = [Record.named(names.get(node, "")) for node in range(len(graph))]
         named.append(Graph(graph.nodes, all_names, graph.relations, graph.triples))
     return tuple(named)
 

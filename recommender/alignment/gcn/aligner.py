@@ -87,7 +87,7 @@ class Gcn:
         # Local scaling, or a few vectors in crowded places would be everyone's nearest.
         lead = usual[0][pairs[:, 0]] + usual[1][pairs[:, 1]] - 2 * np.concatenate(distances)[first]
         # Only a clear lead gives over a half. This is not a probability.
-        return Matching(pairs, expit(4 * lead - 2))
+        return Matching(pairs, expit(4 * lead - 2), calibrated=False)
 
     def shortlist(self, nodes: np.ndarray) -> tuple[np.ndarray, torch.Tensor]:
         """The nodes in another order, and for each the nearest nodes of the other graph."""

@@ -1,0 +1,86 @@
+"""A side from a knowledge base, a file or a list of triples."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import msgspec
+
+from kb.entity import Entity
+from kb.graph import Graph as KnowledgeBase
+from kb.vocabulary import expand
+from recommender.alignment.formats.graphs import read_graph
+from recommender.alignment.graphs import MAX_NAME_LENGTH, SIDES, Graph, Graphs, Record, check_size
+from recommender.alignment.labels import Label, Labels
+from recommender.alignment.selection import Selection, report, select
+
+__all__ = ["Selection", "report", "select"]
+
+IDENTITIES = frozenset(
+    form for short in ("owl:sameAs", "skos:exactMatch") for form in (short, expand(short))
+)
+# An identifier that more nodes claim is a placeholder, not an identity.
+_MOST_CLAIMANTS = 5
+
+
+def from_triples(
+    triples: Iterable[Sequence[str]], names: Mapping[str, Record | str] | None = None
+) -> Graph:
+    links, same_as = [], []
+    for head, relation, tail in triples:
+        if relation in IDENTITIES:
+            same_as.append((head, tail))
+        else:
+            links.append((head, relation, tail))
+    return replace(Graph.from_triples(links, names), same_as=same_as)
+
+
+def from_knowledge_base(source: KnowledgeBase, names: Mapping[str, str] | None = None) -> Graph:
+    """`names` go before the knowledge base's own."""
+    records = {node: Record.named(name) for node, name in source.names.items()}
+    records |= {entity.iri: _record(entity) for entity in source.entities}
+    for node, name in (names or {}).items():
+        own = records.get(node, Record())
+        labels = tuple(dict.fromkeys(Record.named(name).labels + own.labels))
+        records[node] = msgspec.structs.replace(own, labels=labels)
+    graph = Graph.from_triples(source.triples, records)
+    return replace(graph, same_as=source.same_as, left_out=source.left_out)
+
+
+def read_file(path: Path, names: Path | None = None) -> Graph:
+    """Any file that serves as a knowledge base, or a table of triples."""
+    return from_knowledge_base(read_graph(path, names))
+
+
+def check_limits(graphs: Graphs, most_triples: int, most_nodes: int) -> None:
+    for side, graph in zip(SIDES, graphs, strict=True):
+        check_size(side, "triples", len(graph.triples), most_triples)
+        check_size(side, "nodes", len(graph), most_nodes)
+
+
+def stated_matches(graphs: Graphs) -> Labels:
+    """Nodes that either graph says are the same, that have one IRI, or that share a third one."""
+    holders: list[defaultdict[str, set[str]]] = [defaultdict(set), defaultdict(set)]
+    for graph, held in zip(graphs, holders, strict=True):
+        for node in graph.nodes:
+            if "://" in node or node.startswith("urn:"):
+                held[node].add(node)
+        for node, other in graph.same_as + [link[::-1] for link in graph.same_as]:
+            if node in graph.positions:
+                held[other].add(node)
+    left, right = (graph.positions for graph in graphs)
+    matches = [Label(a, b) for a, b in graphs[0].same_as if a in left and b in right]
+    matches += [Label(a, b) for b, a in graphs[1].same_as if a in left and b in right]
+    for iri in holders[0].keys() & holders[1].keys():
+        if max(len(holders[0][iri]), len(holders[1][iri])) <= _MOST_CLAIMANTS:
+            matches += [Label(*pair) for pair in product(holders[0][iri], holders[1][iri])]
+    return Labels.locate(matches, graphs)
+
+
+def _record(entity: Entity) -> Record:
+    labels, aliases = (
+        tuple(name[:MAX_NAME_LENGTH] for name in names) for names in (entity.labels, entity.aliases)
+    )
+    return Record(labels, aliases, entity.types, entity.description, entity.literals)
