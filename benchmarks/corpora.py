@@ -1,30 +1,27 @@
-"""Convert a public linking corpus into XMI files and a knowledge base in Turtle.
+"""Convert a public linking corpus into the form that linking_corpora.py reads.
 
     python benchmarks/corpora.py depositions-1641|ncbi-disease|lgl-toponyms SOURCES OUTPUT
 
-SOURCES holds the clones that docs/evaluation.md lists. OUTPUT gets kb.ttl and a folder for each
-split. File names start with the document's place in the source, which fixes folds and order.
+SOURCES holds the clones that docs/benchmarks.md lists.
 """
 
 import argparse
 import csv
+import gzip
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-import numpy as np
 import regex
 from lxml import etree
 from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, serialize
 
 from recommender.corpora.nif import read_nif
 from recommender.documents import Annotation, Document
-from recommender.inception.xmi import find_schema, write_xmi
 
 SKOS = "http://www.w3.org/2004/02/skos/core#"
 TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
@@ -63,7 +60,8 @@ class Graph:
             for p, values in node.items()
             for v in (sorted(values) if p == f"{SKOS}altLabel" else values)
         )
-        serialize(triples, path, RdfFormat.TURTLE, prefixes={"skos": SKOS})
+        with gzip.open(path, "wb") as file:
+            serialize(triples, file, RdfFormat.TURTLE, prefixes={"skos": SKOS})
 
 
 def read_json(path: Path) -> Any:
@@ -263,26 +261,29 @@ TOKEN = re.compile(r"\w+|\S")
 SENTENCE = regex.compile(r"\S.*?(?:(?<=(?:\w{3}|[\d%)\]])[.!?])(?=\s+[A-Z])|(?=[^\S\n]*(?:\n|\Z)))")
 
 
-def segmented(document: Document) -> Document:
+def as_row(split: str, document: Document) -> dict[str, Any]:
     """Neither tokens nor sentences look at the mentions."""
-    tokens, sentences = (
-        np.array([found.span() for found in pattern.finditer(document.text)], np.int32)
-        for pattern in (TOKEN, SENTENCE)
-    )
-    marks = tuple(sorted(set(document.annotations)))
-    return replace(document, annotations=marks, tokens=tokens, sentences=sentences)
+    return {
+        "split": split,
+        "text": document.text,
+        "tokens": [found.span() for found in TOKEN.finditer(document.text)],
+        "sentences": [found.span() for found in SENTENCE.finditer(document.text)],
+        "mentions": [
+            {"begin": begin, "end": end, "iri": iris[0] if iris else None}
+            for begin, end, iris in sorted(set(document.annotations))
+        ],
+    }
 
 
 def convert(corpus: str, sources: Path, output: Path) -> None:
-    graph, schema = Graph(), find_schema([])
-    documents = list(CORPORA[corpus](sources, graph))
-    for number, (split, document) in enumerate(documents):
-        (output / split).mkdir(parents=True, exist_ok=True)
-        xmi = write_xmi(segmented(document), schema)
-        (output / split / f"{number:04}-{document.name}.xmi").write_bytes(xmi)
-    graph.write(output / "kb.ttl")
-    mentions = sum(len(set(document.annotations)) for _, document in documents)
-    print(f"{len(documents):,} documents, {mentions:,} mentions, {len(graph.nodes):,} entities")
+    graph = Graph()
+    rows = [as_row(*pair) for pair in CORPORA[corpus](sources, graph)]
+    output.mkdir(parents=True, exist_ok=True)
+    with gzip.open(output / "documents.jsonl.gz", "wt", encoding="utf-8") as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)
+    graph.write(output / "kb.ttl.gz")
+    mentions = sum(len(row["mentions"]) for row in rows)
+    print(f"{len(rows):,} documents, {mentions:,} mentions, {len(graph.nodes):,} entities")
 
 
 if __name__ == "__main__":
@@ -295,4 +296,4 @@ if __name__ == "__main__":
     try:
         convert(**vars(parser.parse_args()))
     except OSError as error:
-        parser.exit(1, f"{error}\ndocs/evaluation.md says which sources are needed.\n")
+        parser.exit(1, f"{error}\ndocs/benchmarks.md says which sources are needed.\n")
