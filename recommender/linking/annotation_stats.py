@@ -1,4 +1,4 @@
-"""The cheap memory: which strings were annotated, and with what. Rebuilt on every train."""
+"""The cheap stats: which strings were annotated, and with what. Rebuilt on every train."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,14 +10,14 @@ from weakref import WeakKeyDictionary
 
 from kb.names import name_key
 from recommender.documents import Annotation, Document, Rejection
-from recommender.linking.automaton import NameFinder
+from recommender.linking.text.automaton import NameFinder
 
 Label = str | None
 """None stands for a span that was left without a label."""
 
 
 @dataclass
-class Tally:
+class DocumentCounts:
     """The annotations and rejections of one stretch of text, by key."""
 
     links: list[tuple[str, Label]] = field(default_factory=list)
@@ -37,7 +37,7 @@ class Tally:
     @classmethod
     def of(
         cls, text: str, annotations: Sequence[Annotation], rejections: Sequence[Rejection]
-    ) -> "Tally":
+    ) -> "DocumentCounts":
         tally = cls()
         for begin, end, labels in annotations:
             if key := name_key(text[begin:end]):
@@ -50,12 +50,14 @@ class Tally:
         return tally
 
 
-_tallies: WeakKeyDictionary[Document, Tally] = WeakKeyDictionary()
+_tallies: WeakKeyDictionary[Document, DocumentCounts] = WeakKeyDictionary()
 
 
-def tally_of(document: Document) -> Tally:
+def counts_of(document: Document) -> DocumentCounts:
     if document not in _tallies:
-        _tallies[document] = Tally.of(document.text, document.annotations, document.rejections)
+        _tallies[document] = DocumentCounts.of(
+            document.text, document.annotations, document.rejections
+        )
     return _tallies[document]
 
 
@@ -64,7 +66,7 @@ _finder = lru_cache(maxsize=8)(NameFinder)
 
 
 class _Counts:
-    def __init__(self, tallies: Sequence[Tally]) -> None:
+    def __init__(self, tallies: Sequence[DocumentCounts]) -> None:
         self.tallies = tallies
         self.nested = sum(tally.nested for tally in tallies)
         links: Counter[tuple[str, Label]] = Counter()
@@ -115,22 +117,22 @@ def _less(counts: dict[Label, int], held_out: dict[Label, int] | None) -> dict[L
 
 class AnnotationStats:
     def __init__(self, documents: Iterable[Document] = ()) -> None:
-        self._all = _Counts(list(map(tally_of, documents)))
+        self._all = _Counts(list(map(counts_of, documents)))
         self._held_out = _Counts(())
 
-    def without(self, tally: Tally) -> "AnnotationStats":
-        """This memory as if those annotations had not been made, to train on them honestly."""
-        memory = copy(self)
-        memory._held_out = _Counts([tally])
-        return memory
+    def without(self, tally: DocumentCounts) -> "AnnotationStats":
+        """This stats as if those annotations had not been made, to train on them honestly."""
+        stats = copy(self)
+        stats._held_out = _Counts([tally])
+        return stats
 
-    def including(self, tally: Tally) -> "AnnotationStats":
-        """This memory, made to hold those annotations if no train has brought them."""
+    def including(self, tally: DocumentCounts) -> "AnnotationStats":
+        """This stats, made to hold those annotations if no train has brought them."""
         if all(label in self.links(key) for key, label in tally.links if label):
             return self
-        memory = copy(self)
-        memory._all = _Counts([*self._all.tallies, tally])
-        return memory
+        stats = copy(self)
+        stats._all = _Counts([*self._all.tallies, tally])
+        return stats
 
     @property
     def nests(self) -> bool:

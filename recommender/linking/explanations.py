@@ -3,11 +3,11 @@
 from rapidfuzz.distance import Indel
 
 from kb.entity import Match
-from recommender.linking import coherence
 from recommender.linking.annotation_stats import AnnotationStats
-from recommender.linking.experience import Neighbours
-from recommender.linking.questions import Question
-from recommender.linking.ranking import INDEX
+from recommender.linking.candidates.history import Neighbours
+from recommender.linking.ranking import coherence
+from recommender.linking.ranking.table import INDEX
+from recommender.linking.text.mention_groups import MentionGroup
 
 _QUOTED = 60
 _ALIKE = 0.65
@@ -22,32 +22,32 @@ def times(count: int) -> str:
     return "once" if count == 1 else f"{count} times"
 
 
-def used_before(verb: str, label: str, key: str, memory: AnnotationStats) -> str:
-    return f"{verb} {times(memory.links(key)[label])} before as {_quote(memory.surface(key))}"
+def used_before(verb: str, label: str, key: str, stats: AnnotationStats) -> str:
+    return f"{verb} {times(stats.links(key)[label])} before as {_quote(stats.surface(key))}"
 
 
 def explain(
-    question: Question,
+    group: MentionGroup,
     match: Match,
     row: list[float],
     neighbours: Neighbours,
-    memory: AnnotationStats,
+    stats: AnnotationStats,
 ) -> str:
     iri, reasons = match.entity.iri, []
-    if question.abbreviated and not question.typed:
-        reasons.append(f"{_quote(question.surface)} stands for {_quote(question.text)}")
+    if group.abbreviated and not group.typed:
+        reasons.append(f"{_quote(group.surface)} stands for {_quote(group.text)}")
     similar = [neighbours[iri].key] if iri in neighbours else []
-    for key in (question.key, question.written_key, *similar):
-        if iri in memory.links(key):
-            reasons.append(used_before("linked", iri, key, memory))
+    for key in (group.key, group.written_key, *similar):
+        if iri in stats.links(key):
+            reasons.append(used_before("linked", iri, key, stats))
             break
     name = f"the {'label' if match.preferred else 'alias'} {_quote(match.name)}"
-    spelling = Indel.normalized_similarity(question.key, match.key)
+    spelling = Indel.normalized_similarity(group.key, match.key)
     if spelling == 1:
         reasons.append(f"matches {name}")
     elif row[INDEX["shortens"]]:
         reasons.append(f"could be short for {_quote(match.entity.label)}")
-    elif f" {question.key} " in f" {match.key} ":
+    elif f" {group.key} " in f" {match.key} ":
         reasons.append(f"part of {name}")
     elif spelling >= _ALIKE:
         reasons.append(f"spelt like {name}")

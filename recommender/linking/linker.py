@@ -6,20 +6,20 @@ from dataclasses import replace
 
 from kb.search import KnowledgeBase
 from recommender.documents import Annotation, Candidate, Document, Layer, Mention, PartialResult
-from recommender.linking.anchoring import Anchor, Offsets
-from recommender.linking.annotation_stats import AnnotationStats, tally_of
-from recommender.linking.candidates import CandidateFinder
-from recommender.linking.detector_training import fit_detector
+from recommender.linking.annotation_stats import AnnotationStats, counts_of
+from recommender.linking.baselines.rankers import FITS
+from recommender.linking.baselines.ranking import fit_paper_ranker
+from recommender.linking.candidates.finder import CandidateFinder
+from recommender.linking.candidates.history import History
 from recommender.linking.embeddings import Embeddings
-from recommender.linking.experience import Experience
-from recommender.linking.lessons import lessons_from
 from recommender.linking.method import Method, Offer
 from recommender.linking.model import Model
-from recommender.linking.paper.rankers import FITS
-from recommender.linking.paper.ranking import fit_paper_ranker
-from recommender.linking.prediction import Prediction
-from recommender.linking.ranker_training import fit_ranker
+from recommender.linking.pipeline import Prediction
+from recommender.linking.text.anchoring import Anchor, Offsets
 from recommender.linking.text.passages import cut_passages
+from recommender.linking.training.detector import fit_detector
+from recommender.linking.training.examples import training_examples
+from recommender.linking.training.ranker import fit_ranker
 
 
 class Linker:
@@ -33,8 +33,9 @@ class Linker:
     ) -> None:
         self.kb = kb
         self.method = method
+        self.embeddings = embeddings
         self._finder = CandidateFinder(kb, embeddings) if kb is not None else None
-        self._latest: Experience | None = None
+        self._latest: History | None = None
 
     def fit(self, documents: Sequence[Document]) -> Model:
         model, finder = Model(), self._finder
@@ -44,19 +45,19 @@ class Linker:
             return model
         if finder.embeddings and finder.embeddings.covers(finder.kb):
             finder.embeddings.load()
-        lessons, model.precedents = lessons_from(documents, finder)
+        examples, model.precedents = training_examples(documents, finder)
         if self.method.ranker == "auto":
-            model.ranker, model.influence = fit_ranker(lessons, finder)
+            model.ranker, model.influence = fit_ranker(examples, finder)
         elif self.method.ranker in FITS:
-            model.paper_ranker = fit_paper_ranker(self.method.ranker, lessons, finder)
+            model.paper_ranker = fit_paper_ranker(self.method.ranker, examples, finder)
         if self.method.detector == "auto":
-            model.detector = fit_detector(lessons, finder)
+            model.detector = fit_detector(examples, finder)
         return model
 
     def suggest(
         self,
         document: Document,
-        memory: AnnotationStats,
+        stats: AnnotationStats,
         model: Model,
         layer: Layer = Layer(),
         offer: Offer = Offer(),
@@ -64,14 +65,14 @@ class Linker:
         detect: bool = True,
     ) -> list[Mention]:
         """Candidates for each drawn but unlinked span and, with `detect`, for new mentions."""
-        found = self.suggest_until(deadline, document, memory, model, layer, offer, detect=detect)
+        found = self.suggest_until(deadline, document, stats, model, layer, offer, detect=detect)
         return found.mentions
 
     def suggest_until(
         self,
         deadline: float | None,
         document: Document,
-        memory: AnnotationStats,
+        stats: AnnotationStats,
         model: Model,
         layer: Layer = Layer(),
         offer: Offer = Offer(),
@@ -79,14 +80,14 @@ class Linker:
         detect: bool = True,
     ) -> PartialResult:
         """Like `suggest`, from the offset `start` until the `time.monotonic` deadline passes."""
-        own = tally_of(document)
-        memory = memory.including(own)
+        own = counts_of(document)
+        stats = stats.including(own)
         prediction = Prediction(
             self.method,
             model,
-            memory,
+            stats,
             self._finder,
-            self._experience(memory),
+            self._experience(stats),
             own,
             layer,
             Anchor(document, layer),
@@ -111,7 +112,7 @@ class Linker:
         self,
         document: Document,
         spans: Sequence[Offsets],
-        memory: AnnotationStats,
+        stats: AnnotationStats,
         model: Model,
         queries: Sequence[str | None] | None = None,
         limit: int = 5,
@@ -121,14 +122,14 @@ class Linker:
         others = [a for a in document.annotations if (a.begin, a.end) not in spans]
         drawn = [Annotation(begin, end) for begin, end in spans]
         asking = replace(document, annotations=(*others, *drawn), queries=typed)
-        mentions = self.suggest(asking, memory, model, offer=Offer(limit), detect=False)
+        mentions = self.suggest(asking, stats, model, offer=Offer(limit), detect=False)
         ranked = {(mention.begin, mention.end): mention.candidates for mention in mentions}
         return [ranked.get((begin, end), ()) for begin, end in spans]
 
-    def _experience(self, memory: AnnotationStats) -> Experience | None:
+    def _experience(self, stats: AnnotationStats) -> History | None:
         if self._finder is None:
             return None
-        latest = self._latest  # an edit is followed by many predictions on the same memory
-        if latest is None or latest.memory is not memory:
-            latest = self._latest = Experience(memory, self._finder.kb, self._finder.rarity)
+        latest = self._latest  # an edit is followed by many predictions on the same stats
+        if latest is None or latest.stats is not stats:
+            latest = self._latest = History(stats, self._finder.kb, self._finder.idf)
         return latest

@@ -4,11 +4,11 @@ import zlib
 
 import msgspec
 
-from recommender.linking.paper import features
-from recommender.linking.paper.rankers import RankNet
-from recommender.linking.precedents import Precedents
+from recommender.linking.baselines import features
+from recommender.linking.baselines.rankers import RankNet
+from recommender.linking.detection.tagger import Tagger
+from recommender.linking.ranking.similar_passages import SimilarPassageIndex
 from recommender.linking.scorer import Scorer
-from recommender.linking.tagger import Tagger
 from recommender.linking.weights import LINK_WEIGHTS, SPAN_WEIGHTS
 
 # Raise the number when a feature changes its meaning; stored models are then refitted.
@@ -31,7 +31,7 @@ class Detector(msgspec.Struct):
 class Model(msgspec.Struct):
     detector: Detector = msgspec.field(default_factory=Detector)
     ranker: Scorer = msgspec.field(default_factory=lambda: Scorer(list(LINK_WEIGHTS.values())))
-    precedents: Precedents = msgspec.field(default_factory=Precedents)
+    precedents: SimilarPassageIndex = msgspec.field(default_factory=SimilarPassageIndex)
     influence: dict[str, float] = {}
     """How far each of the ranker's features set the candidates of a mention apart in training."""
     paper_ranker: Scorer | RankNet | None = None

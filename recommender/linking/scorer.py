@@ -37,23 +37,27 @@ class Loss(Protocol):
         """The loss, with its gradient and curvature for each row."""
 
 
-def yes_or_no(truth: Floats, weights: Floats) -> Loss:
+def logistic_loss(truth: Floats, weights: Floats) -> Loss:
     def loss(scores: Floats) -> tuple[float, Floats, Floats]:
-        chance = sigmoid(scores)
+        probability = sigmoid(scores)
         value = weights @ (np.logaddexp(0, scores) - truth * scores)
-        return float(value), weights * (chance - truth), weights * chance * (1 - chance)
+        return (
+            float(value),
+            weights * (probability - truth),
+            weights * probability * (1 - probability),
+        )
 
     return loss
 
 
-def one_of_each(counts: Floats, starts: Ints) -> Loss:
+def softmax_loss(counts: Floats, starts: Ints) -> Loss:
     """`counts` says how often each row was the one chosen from its group."""
     totals = np.add.reduceat(counts, starts).repeat(np.diff(starts, append=len(counts)))
 
     def loss(scores: Floats) -> tuple[float, Floats, Floats]:
-        chance = softmax_within(scores, starts)
-        value = -counts @ np.log(chance + 1e-30)
-        return float(value), totals * chance - counts, totals * chance * (1 - chance)
+        probability = softmax_within(scores, starts)
+        value = -counts @ np.log(probability + 1e-30)
+        return float(value), totals * probability - counts, totals * probability * (1 - probability)
 
     return loss
 
@@ -89,20 +93,20 @@ class Scorer(Struct, dict=True, tag=True):
 
 
 def fit_scorer(
-    features: Floats, loss: Loss, fixed: Mapping[str, float], pull: float, rounds: int
+    features: Floats, loss: Loss, fixed: Mapping[str, float], l2_to_prior: float, rounds: int
 ) -> Scorer:
-    """`pull` draws the weights towards the fixed ones, so that a little data moves them little."""
+    """`l2_to_prior` keeps a little data from moving the weights far."""
     from scipy.optimize import minimize
 
     prior = np.array(list(fixed.values()))
-    scale = 1 / np.sqrt(pull + np.square(features).T @ loss(features @ prior)[2])
+    scale = 1 / np.sqrt(l2_to_prior + np.square(features).T @ loss(features @ prior)[2])
 
     def objective(step: Floats) -> tuple[float, Floats]:
         change = step * scale
         scores = features @ (prior + change).astype(np.float32)
         value, gradient, _ = loss(scores.astype(float))
-        slope = gradient.astype(np.float32) @ features + pull * change
-        return value + pull * (change @ change) / 2, slope * scale
+        slope = gradient.astype(np.float32) @ features + l2_to_prior * change
+        return value + l2_to_prior * (change @ change) / 2, slope * scale
 
     options = {"maxiter": 120}
     step = minimize(objective, np.zeros(len(prior)), jac=True, method="L-BFGS-B", options=options).x

@@ -36,7 +36,7 @@ LINK_WEIGHTS = {
     "size": 0.7,
     "names": 0.2,
     "references": 0.3,
-    # Its distance from the best of the question's candidates
+    # Its distance from the best of the group's candidates
     "spelling_behind": 0.0,
     "both_covered_behind": 0.0,
     "meaning_behind": 7.0,

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
-from recommender.linking.automaton import NameFinder, distance_for_length
+from recommender.linking.text.automaton import NameFinder, distance_for_length
 
 quick = settings(derandomize=True, deadline=None, max_examples=200)
 LETTERS = "abж北😀"

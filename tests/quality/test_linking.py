@@ -61,12 +61,12 @@ def test_that_many_letters_reach_the_tagger_and_the_trees(archive, linker):
 
 
 def test_a_passages_training_features_never_see_its_own_labels(archive, linker):
-    from recommender.linking.lessons import lessons_from
-    from recommender.linking.ranker_training import answered_tables
+    from recommender.linking.training.examples import training_examples
+    from recommender.linking.training.ranker import answered_tables
 
     def features_of_first(letters):
-        lessons, _ = lessons_from(letters, linker._finder)
-        return next(answered_tables(lessons[:1], linker._finder))[1].features
+        examples, _ = training_examples(letters, linker._finder)
+        return next(answered_tables(examples[:1], linker._finder))[1].features
 
     first, *others = [archive.letter() for _ in range(20)]
     wrong = tuple(mark._replace(labels=(archive.places[-1].iri,)) for mark in first.annotations)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sqlalchemy import true
 
-from recommender.linking import embeddings
+from recommender.linking.embeddings import manager as embeddings
 from tests.conftest import PEOPLE, eventually
 from tests.kb.standins import Endpoint
 from tests.service.support import ADA, ALICE, BOB, detail, first_links, models, taught, teach

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from kb.names import WORD, fold
 from recommender.documents import Annotation, Document, Rejection
-from recommender.linking.abbreviations import find_abbreviations
 from recommender.linking.arrays import Ints
+from recommender.linking.text.abbreviations import find_abbreviations
 
 PASSAGE_WORDS = 2_500
 

@@ -1,0 +1,1 @@
+"""Fitting the detector and the ranker to annotations."""
