@@ -1,194 +1,267 @@
-"""Turns statements, in any order and from any source, into entities."""
+"""Decides which of a source's subjects are entities, and builds their records."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
-
-import msgspec
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 
 from kb.entity import Entity
-from kb.schema import Schema, Statement
+from kb.guessing import is_called_a_name, likeliest_name, local_name, name_in_iri
+from kb.records import RecordReader
+from kb.schema import BLANK, Statement
+from kb.statements import NODE, Statements
 from kb.vocabulary import (
     ARTICLE,
-    BROADER,
     BUILT_IN,
+    CLASS_TYPES,
     DEPRECATED_CLASSES,
+    DISAMBIGUATES,
+    HELD,
+    INVERSES,
+    NAMING,
+    PROPERTY_TYPES,
     SCHEMA_TYPES,
-    SUBPROPERTY,
+    SUBCLASS,
     Role,
+    obo_iri,
 )
 
-MOST_RELATED = 100
-LONGEST_DESCRIPTION = 2000
-
-_LITERAL_ROLES = frozenset({Role.LABEL, Role.ALIAS, Role.DESCRIPTION, Role.SIZE, Role.DEPRECATED})
-# The language's rank (-1 for an IRI), the property's number and the value: also the display order.
-_Fact = tuple[int, int, str]
-_encode = msgspec.json.Encoder().encode
-_decode = msgspec.json.Decoder(_Fact).decode_lines
+_NAME_SAMPLE = 1000
+_FLAGS = {"true": True, "1": True, "false": False, "0": False}
+_TYPE, _BROADER = Role.TYPE, Role.BROADER  # Looking an enum's member up is slow.
 
 
 class EntityBuilder:
     """The result does not depend on the statements' order, so a file and its endpoint agree."""
 
-    def __init__(self, schema: Schema) -> None:
-        self.schema = schema
-        self.subproperties: set[tuple[str, str]] = set()
+    def __init__(self, statements: Statements) -> None:
+        self._statements = statements
+        self._records = RecordReader(statements)
+        self._roles = self._records.roles
         self.deprecated: set[str] = set()
-        self._literal_counts: Counter[str] = Counter()
-        self._language_counts: Counter[str] = Counter()
-        # One buffer a subject takes a quarter of the memory that Python objects would.
-        self._facts: defaultdict[str, bytearray] = defaultdict(bytearray)
+        self.holders: set[str] = set()
+        """Nodes that hold the text of a name or description for another."""
         self._named: set[str] = set()
+        self._nameless: set[str] = set()
+        self._classes: set[str] = set()
+        self._properties: set[str] = set()
         self._excluded: set[str] = set()
-        self._numbers = {iri: number for number, iri in enumerate(schema.roles)}
-        self._roles = list(schema.roles.values())
+        self._successors: defaultdict[str, set[str]] = defaultdict(set)
+        self._survey()
+        self._name_the_nameless()
 
-    def add(self, statements: Iterable[Statement]) -> None:
-        facts, numbers, roles = self._facts, self._numbers, self._roles
-        language_rank = cache(self.schema.language_rank)
-        for subject, predicate, value, language in statements:
-            number = numbers.get(predicate)
-            if language is None:
-                if number is None:
-                    number = numbers[predicate] = len(roles)
-                    roles.append(Role.RELATED)
-                role = roles[number]
-                if predicate == SUBPROPERTY:
-                    self.subproperties.add((subject, value))
-                    self._excluded.add(subject)
-                elif role is Role.NARROWER:
-                    subject, number, value = value, numbers[BROADER], subject
-                elif role in _LITERAL_ROLES:
-                    continue
-                elif value in DEPRECATED_CLASSES and role is not Role.RELATED:
-                    self.deprecated.add(subject)
-                elif role is Role.TYPE and _is_no_entity(subject, value):
-                    self._excluded.add(subject)
-                rank: int | None = -1
-            elif number is None or (role := roles[number]) not in _LITERAL_ROLES:
-                self._literal_counts[predicate] += 1
-                continue
-            elif role is Role.DEPRECATED:
-                if value.strip().lower() in ("true", "1"):
-                    self.deprecated.add(subject)
-                continue
-            elif (rank := language_rank(language)) is None:
-                self._language_counts[language] += 1
-                continue
-            elif not (value := " ".join(value.split())):
-                continue
-            elif role <= Role.ALIAS:
-                self._named.add(subject)
-            buffer = facts[subject]
-            buffer += _encode((rank, number, value))
-            buffer += b"\n"
-
+    @cached_property
     def members(self) -> set[str]:
         """The IRIs of the entities: named, in use, and within the scope."""
-        usable = self._named.difference(self._excluded, self.deprecated)
-        members = {iri for iri in usable if not iri.startswith(BUILT_IN)}
-        return members & self._in_scope() if self.schema.scope else members
+        members = self._usable(self._named)
+        return members & self._in_scope() if self._statements.schema.scope else members
 
-    def why_empty(self) -> str:
-        """What was read instead of entities, and which setting may help."""
-        if self._named and self.schema.scope:
-            found = (
-                value
-                for facts in self._facts.values()
-                for _, number, value in _decode(facts)
-                if self._roles[number] in (Role.TYPE, Role.BROADER)
-            )
-            return f"Nothing is within the scope. Commonest classes: {_commonest(Counter(found))}."
-        if self._language_counts:
-            return (
-                f"No name is in the chosen languages. Found: {_commonest(self._language_counts)}."
-            )
-        if self._named:
-            return "All that has a name is deprecated, or is a property or an ontology."
-        if self._literal_counts:
-            return (
-                "Nothing with an IRI has a name; set label_properties. "
-                f"Commonest predicates with text: {_commonest(self._literal_counts)}."
-            )
-        return "No name was found; see label_properties, graphs, languages and scope."
+    @cached_property
+    def replacements(self) -> dict[str, str]:
+        """For each obsolete IRI with one successor, the IRI that is in use at the chain's end."""
+        replacements = {}
+        for old in self._successors.keys() - self._usable(self._named & self._successors.keys()):
+            new, seen = old, set()
+            while new not in seen and len(successors := self._successors.get(new, ())) == 1:
+                seen.add(new)
+                new = min(successors)
+                if new not in self.deprecated and (
+                    new in self._named or new not in self._successors
+                ):
+                    replacements[old] = new
+                    break
+        return replacements
 
-    def entities(self, members: set[str]) -> Iterator[Entity]:
+    def entities(self, members: Collection[str] | None = None) -> Iterator[Entity]:
+        """By IRI. Of `nodes`, those without a name come with no labels."""
+        members = self.members if members is None else members
+        counted = [role is not Role.TYPE for role in self._roles]
         references: Counter[str] = Counter()
         for iri in members:
             references.update(
                 {
                     value
-                    for rank, number, value in _decode(self._facts[iri])
-                    if rank < 0 and value in members and self._roles[number] is not Role.TYPE
+                    for rank, number, value in self._statements[iri]
+                    if rank == NODE and value in members and counted[number]
                 }
             )
+        replaced = defaultdict(list)
+        for old, new in sorted(self.replacements.items()):
+            replaced[new].append(old)
         for iri in sorted(members):
-            yield self._entity(iri, members, references.get(iri, 0))
+            yield self._records.entity(
+                iri, members, self._nameless, references.get(iri, 0), replaced.get(iri, ())
+            )
 
-    def links(self, members: set[str]) -> Iterator[tuple[str, str, str, bool]]:
+    def nodes(self) -> set[str]:
+        """The members, the declared properties, and what lacks only a name, such as an address."""
+        others = self._usable(self._nameless) | self._in_use(self._properties)
+        return self.members | (
+            others & self._in_scope() if self._statements.schema.scope else others
+        )
+
+    def links(self, members: Collection[str] | None = None) -> Iterator[tuple[str, str, str, bool]]:
         """Each statement between entities or of identity, with whether it is the latter."""
-        predicates = list(self._numbers)
+        members = self.members if members is None else members
+        predicates = self._records.predicates
+        identities = [role is Role.SAME for role in self._roles]
         for iri in sorted(members):
             found = {
-                (iri, predicates[number], value, same)
-                for rank, number, value in _decode(self._facts[iri])
-                if rank < 0 and ((same := self._roles[number] is Role.SAME) or value in members)
+                (iri, predicates[number], value, identities[number])
+                for rank, number, value in self._statements[iri]
+                if rank == NODE
+                and (value in members or (identities[number] and not value.startswith(BLANK)))
             }
             yield from sorted(found)
 
-    def _entity(self, iri: str, members: set[str], references: int) -> Entity:
-        values: list[dict[str, None]] = [{} for _ in Role]
-        for _, number, value in sorted(_decode(self._facts[iri])):
-            values[self._roles[number]][value] = None
-        labels = values[Role.LABEL] or dict.fromkeys(list(values[Role.ALIAS])[:1])
-        parents = values[Role.BROADER] | values[Role.PART_OF]
-        related = sorted((values[Role.RELATED] | values[Role.SAME]).keys() - parents.keys())
-        if len(related) > MOST_RELATED:
-            related = sorted(related, key=lambda other: other not in members)[:MOST_RELATED]
-        return Entity(
-            iri=iri,
-            labels=tuple(labels),
-            aliases=tuple(alias for alias in values[Role.ALIAS] if alias not in labels),
-            description=next(iter(values[Role.DESCRIPTION]), "")[:LONGEST_DESCRIPTION],
-            types=tuple(values[Role.TYPE]),
-            parents=tuple(parents),
-            related=tuple(related),
-            size=max(map(_size, values[Role.SIZE]), default=0.0),
-            references=references,
+    def why_empty(self) -> str:
+        """What was read instead of entities, and which setting may help."""
+        facts = (fact for _, facts in self._statements.items() for fact in facts)
+        if self._named and self._statements.schema.scope:
+            groups = (Role.TYPE, Role.BROADER, Role.IN_SCHEME)
+            found = Counter(value for _, number, value in facts if self._roles[number] in groups)
+            return f"Nothing is within the scope. Commonest classes: {_commonest(found)}."
+        if languages := self._statements.unread_languages:
+            return f"No name is in the chosen languages. Found: {_commonest(languages)}."
+        if self._named:
+            return "All that has a name is deprecated, or is a property or an ontology."
+        predicates = self._records.predicates
+        if found := Counter(predicates[number] for rank, number, _ in facts if rank != NODE):
+            return (
+                "Nothing with an IRI has a name; set label_properties. "
+                f"Commonest predicates with text: {_commonest(found)}."
+            )
+        return "No name was found; see label_properties, graphs, languages and scope."
+
+    def _usable(self, subjects: set[str]) -> set[str]:
+        return self._in_use(subjects - self._properties)
+
+    def _in_use(self, subjects: set[str]) -> set[str]:
+        usable = subjects.difference(self._excluded, self.deprecated, self.holders)
+        return {iri for iri in usable if not iri.startswith((*BUILT_IN, BLANK))}
+
+    def _survey(self) -> None:
+        """One pass over everything, for what cannot be seen from a subject's own statements."""
+        roles, holding = self._roles, self._records.holding
+        naming = [role in NAMING for role in roles]
+        plain = {*HELD, *NAMING, Role.SIZE, Role.START, Role.END, Role.PART_OF, Role.OTHER}
+        special = [role not in plain for role in roles]
+        if (disambiguates := self._statements.numbers.get(DISAMBIGUATES)) is not None:
+            special[disambiguates] = True
+        inverses: list[Statement] = []
+        through_holders = []
+        for subject, facts in self._statements.items():
+            named = holds = False
+            for rank, number, value in facts:
+                if special[number]:
+                    if number == disambiguates:
+                        self._excluded.add(subject)
+                    elif roles[number] in INVERSES:
+                        if rank == NODE:
+                            inverses.append((value, INVERSES[roles[number]], subject, None))
+                    else:
+                        self._note(subject, number, value, rank == NODE)
+                elif rank != NODE:
+                    named = named or naming[number]
+                elif holding[number]:
+                    self.holders.add(value)
+                    holds = holds or naming[number]
+                elif naming[number]:
+                    holds = True
+            if named:
+                self._named.add(subject)
+            elif holds:
+                through_holders.append(subject)
+            else:
+                self._nameless.add(subject)
+        self._statements.add(inverses)
+        # A synonym may also be given as another class, which stays an entity.
+        self.holders -= self._classes
+        for subject in through_holders:
+            (self._named if self._records.names(subject) else self._nameless).add(subject)
+        self._nameless -= self._excluded
+
+    def _note(self, subject: str, number: int, value: str, is_node: bool) -> None:
+        role = self._roles[number]
+        if role is _TYPE:
+            if value in CLASS_TYPES:
+                self._classes.add(subject)
+            elif value in PROPERTY_TYPES:
+                self._properties.add(subject)
+            # Wikibase describes each sitelink as an article with the entity's own name.
+            elif value in SCHEMA_TYPES or (value == ARTICLE and "/wiki/" in subject):
+                self._excluded.add(subject)
+            elif value in DEPRECATED_CLASSES:
+                self.deprecated.add(subject)
+        elif role is _BROADER:
+            if value in DEPRECATED_CLASSES:
+                self.deprecated.add(subject)
+            elif self._records.predicates[number] == SUBCLASS:
+                self._classes.add(subject)
+        elif role is Role.SUBPROPERTY:
+            self._properties.add(subject)
+        elif role in (Role.DEPRECATED, Role.ACTIVE):
+            if _FLAGS.get(value.lower()) == (role is Role.DEPRECATED):
+                self.deprecated.add(subject)
+        elif role in (Role.REPLACED_BY, Role.REPLACES):
+            other = value if is_node else obo_iri(value)
+            old, new = (subject, other) if role is Role.REPLACED_BY else (other, subject)
+            self._successors[old].add(new)
+
+    def _name_the_nameless(self) -> None:
+        """Classes are named after their IRIs, and instances by the likeliest of their texts."""
+        # Their names may be there, under other properties or in other languages.
+        if Role.LABEL in self._statements.schema.replaced or self._statements.unread_languages:
+            return
+        nameless = self._usable(self._nameless)
+        instances = nameless - self._classes
+        none_named = not any(
+            iri not in self._classes and self._usable({iri}) for iri in self._named
         )
+        found = {
+            iri: name_in_iri(iri) for iri in self._nameless & (self._classes | self._properties)
+        }
+        for iris in self._by_type(instances):
+            texts = {iri: self._records.texts(iri) for iri in iris[:_NAME_SAMPLE]}
+            columns = defaultdict(list)
+            for predicate, value in sorted(pair for pairs in texts.values() for pair in pairs):
+                if none_named or is_called_a_name(local_name(predicate)):
+                    columns[predicate].append(value)
+            if chosen := likeliest_name(columns):
+                found |= {iri: dict(self._records.texts(iri)).get(chosen, "") for iri in iris}
+            elif none_named:
+                found |= {iri: name_in_iri(iri) for iri in iris}
+        self._records.fallback_names = {iri: name for iri, name in found.items() if name}
+        self._named |= self._records.fallback_names.keys() & nameless
+        self._nameless -= self._records.fallback_names.keys()
+
+    def _by_type(self, iris: Iterable[str]) -> Iterable[list[str]]:
+        groups = defaultdict(list)
+        for iri in sorted(iris):
+            facts = self._statements[iri]
+            groups[frozenset(v for _, n, v in facts if self._roles[n] is _TYPE)].append(iri)
+        return groups.values()
 
     def _in_scope(self) -> set[str]:
-        children: dict[Role, defaultdict[str, list[str]]] = {
-            Role.BROADER: defaultdict(list),
-            Role.TYPE: defaultdict(list),
+        children: defaultdict[str, list[str]] = defaultdict(list)
+        instances: defaultdict[str, list[str]] = defaultdict(list)
+        below = {
+            Role.BROADER: children,
+            Role.TOP_OF: children,
+            Role.TYPE: instances,
+            Role.IN_SCHEME: instances,
         }
-        for subject, facts in self._facts.items():
-            for _, number, value in _decode(facts):
-                if (below := children.get(self._roles[number])) is not None:
-                    below[value].append(subject)
-        classes = set(self.schema.scope)
+        for subject, facts in self._statements.items():
+            for _, number, value in facts:
+                if (groups := below.get(self._roles[number])) is not None:
+                    groups[value].append(subject)
+        classes = set(self._statements.schema.scope)
         waiting = list(classes)
         while waiting:
-            found = set(children[Role.BROADER].pop(waiting.pop(), ())) - classes
+            found = set(children.pop(waiting.pop(), ())) - classes
             classes |= found
             waiting += found
-        return classes.union(*(children[Role.TYPE].get(iri, ()) for iri in classes))
-
-
-def _is_no_entity(subject: str, its_type: str) -> bool:
-    # Wikibase describes each sitelink as an article with the entity's own name.
-    return its_type in SCHEMA_TYPES or (its_type == ARTICLE and "/wiki/" in subject)
+        return classes.union(*(instances.get(iri, ()) for iri in classes))
 
 
 def _commonest(counts: Counter[str]) -> str:
     return ", ".join(f"{value} ({count})" for value, count in counts.most_common(8)) or "none"
-
-
-def _size(value: str) -> float:
-    try:
-        size = float(value)
-    except ValueError:
-        return 0.0
-    return size if 0 < size < math.inf else 0.0

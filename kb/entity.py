@@ -47,7 +47,12 @@ class Entity(Struct, frozen=True, array_like=True, gc=False):
     """Of birth, founding or publication."""
     end_year: int | None = None
     literals: tuple[tuple[str, str], ...] = ()
-    """Property and value of every other literal, dates in full among them."""
+    """Property and value of every other literal, dates in full among them.
+
+    Searching an index leaves them out; iterating over it gives them.
+    """
+    same_as: tuple[str, ...] = ()
+    """IRIs here or elsewhere that are stated to be the same thing. They are also `related`."""
 
     @property
     def label(self) -> str:
@@ -63,3 +68,4 @@ class Match(Struct, frozen=True, gc=False):
     key: str
     preferred: bool
     """Whether the name is a label, as opposed to an alias."""
+    kind: NameKind = NameKind.EXACT

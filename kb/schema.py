@@ -3,13 +3,23 @@
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
+from kb.guessing import guess_role, local_name
 from kb.settings import KnowledgeBaseSettings
-from kb.vocabulary import PROPERTIES, Role
+from kb.vocabulary import NAMES, PROPERTIES, Role
 
 Statement: TypeAlias = tuple[str, str, str, str | None]
-"""Subject, property, value and language. The language is None if the value is an IRI."""
+"""Subject, property, value and language. The language is None if the value is a node.
 
+A node is an IRI, a table's plain id, or a blank node, whose name starts with `BLANK`.
+"""
+
+BLANK = "_:"
 LANGUAGE_NEUTRAL = ("", "mul", "und", "zxx")
+_KINDS = (
+    {Role.LABEL, Role.FALLBACK_NAME, Role.FALLBACK_TITLE},
+    set(NAMES[1:]),
+    {Role.DESCRIPTION},
+)
 
 
 class Schema:
@@ -21,32 +31,36 @@ class Schema:
         """The mapping is the source's own, which adds to the common vocabularies."""
         self.languages = settings.languages
         self.scope = frozenset(settings.scope)
-        chosen = {
-            Role.DESCRIPTION: settings.description_properties,
-            Role.ALIAS: settings.alias_properties,
-            Role.LABEL: settings.label_properties,
-        }
-        common = {
-            iri: role for role, iris in PROPERTIES.items() if not chosen.get(role) for iri in iris
-        }
-        own = {iri: role for role, iris in chosen.items() for iri in iris}
+        known = {iri: role for role, iris in PROPERTIES.items() for iri in iris}
+        own = dict.fromkeys(settings.description_properties, Role.DESCRIPTION)
+        for iri in settings.alias_properties:
+            own[iri] = known[iri] if known.get(iri) in NAMES[1:] else Role.ALIAS
+        own |= dict.fromkeys(settings.label_properties, Role.LABEL)
+        self.replaced = {role for roles in _KINDS for role in roles if roles & set(own.values())}
+        """The roles for which the user has named the only properties."""
+        self._ignored = {iri for iri, role in known.items() if role in self.replaced}
+        common = {iri: role for iri, role in known.items() if role not in self.replaced}
         self.roles: dict[str, Role] = {}
         """In order of precedence."""
         for roles in (own, mapping or {}, common):
             self.roles |= {iri: role for iri, role in roles.items() if iri not in self.roles}
 
-    def inherit(self, subproperties: Iterable[tuple[str, str]]) -> set[str]:
-        """Give each (child, parent)'s child its parent's role. Returns those that gained one."""
+    def inherit(self, subproperties: Iterable[tuple[str, str]]) -> None:
+        """Give each (child, parent)'s child its parent's role."""
         pairs = sorted(subproperties)
-        gained: set[str] = set()
         while heirs := {
             child: self.roles[parent]
             for child, parent in pairs
             if parent in self.roles and child not in self.roles
         }:
             self.roles |= heirs
-            gained |= heirs.keys()
-        return gained
+
+    def guess(self, predicate: str, labels: Iterable[str] = ()) -> tuple[Role, int]:
+        """The role and rank that an unknown property's name, or else its label, suggests."""
+        guesses = filter(None, map(guess_role, (local_name(predicate), *labels)))
+        role, rank = next(guesses, (Role.OTHER, 0))
+        allowed = role not in self.replaced and predicate not in self._ignored
+        return (role, rank) if allowed else (Role.OTHER, 0)
 
     def properties(self, *roles: Role) -> list[str]:
         return [iri for iri, role in self.roles.items() if role in roles]

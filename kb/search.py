@@ -44,6 +44,9 @@ class KnowledgeBase(Protocol):
     def deprecated(self, iris: Sequence[str]) -> set[str]:
         """Those of the IRIs that are known to be deprecated."""
 
+    def replacements(self, iris: Sequence[str]) -> dict[str, str]:
+        """For those of the IRIs that are obsolete and have one successor, that entity's IRI."""
+
     def prominent(self, count: int) -> list[Entity]:
         """Up to 2,000 entities: the largest and the most referred-to, in turn."""
 
@@ -61,3 +64,6 @@ class Browsable(KnowledgeBase, Protocol):
     """A knowledge base that people can also search while they type."""
 
     def completions(self, prefix: str, limit: int) -> list[Match]: ...
+
+    def by_notation(self, notation: str) -> list[Entity]:
+        """The entities with this notation or plain id, in any letter case."""

@@ -1,12 +1,14 @@
 """The search index: memory-mapped files that every process shares and opens in milliseconds.
 
-    entities.msgpack, entity_bounds.npy   the records, and where each starts and stops
+    entities.msgpack, entity_bounds.npy   the records, each followed by its literals; their bounds
     iris.trie                             IRI -> row of entity_bounds
     keys.trie, key_bounds.npy             key -> its run of postings
     key_weights.npy                       key -> the prominence of its foremost entity
     postings.npy                          (entity row, name number), the most prominent first
     words.trie, word_counts.npy           word -> names that hold it, start with it, end with it
-    prominent.npy, deprecated.trie        rows of the foremost entities; IRIs not to suggest
+    prominent.npy                         rows of the foremost entities
+    deprecated.trie                       IRI not to suggest -> its replacement's, or nothing
+    notations.trie                        notation -> IRIs
     trigrams/                             tantivy's index of the keys
     manifest.json                         written last: the version, and each file's checksum
 
@@ -19,22 +21,24 @@ import mmap
 import time
 import zlib
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice, zip_longest
 from pathlib import Path
 
 import msgspec
 import numpy as np
-from marisa_trie import Trie
+from marisa_trie import BytesTrie, Trie
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from kb.entity import Entity, Match
+from kb.entity import Entity, Match, NameKind
 from kb.errors import KnowledgeBaseError
 from kb.index.trigrams import Trigrams, build_trigrams
 from kb.names import name_key
+from kb.vocabulary import NOTATION
 
-FORMAT = 3
+FORMAT = 4
 """Raise it when the files, the folding of names or the reading of a source changes."""
 
 LONGEST_KEY = 1000
@@ -42,6 +46,7 @@ MOST_PROMINENT = 2000
 MOST_NAMESAKES = 50
 """How many of the entities that share a name come with it when it is only similar to a query."""
 _COMPLETIONS_SEEN = 3000
+_LABEL, _EXACT = NameKind.LABEL, NameKind.EXACT  # Looking an enum's member up is slow.
 
 
 class Manifest(msgspec.Struct):
@@ -53,22 +58,34 @@ class Manifest(msgspec.Struct):
     """Size and checksum."""
 
 
-def build_index(entities: Iterable[Entity], folder: Path, deprecated: Iterable[str] = ()) -> None:
-    """Index the entities, whose IRIs are distinct, in a new or empty folder."""
+def build_index(
+    entities: Iterable[Entity], folder: Path, deprecated: Mapping[str, str] | None = None
+) -> None:
+    """Index the entities, whose IRIs are distinct, in a new or empty folder.
+
+    `deprecated` gives each obsolete IRI's replacement, or an empty string.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     digest = hashlib.sha256(b"%d" % FORMAT)
-    retired = sorted(deprecated)
+    retired = [(old, new.encode()) for old, new in sorted((deprecated or {}).items())]
     digest.update(msgspec.msgpack.encode(retired))
-    _save_trie(retired, folder / "deprecated.trie")
+    BytesTrie(retired).save(str(folder / "deprecated.trie"))
+    notations: list[tuple[str, bytes]] = []
     iris: list[str] = []
     keys: list[str] = []
     offsets, sizes, references = array("q", [0]), array("d"), array("d")
     owners, name_numbers, aliased = array("i"), array("i"), array("b")
     with (folder / "entities.msgpack").open("wb") as records:
         for entity in entities:
-            record = msgspec.msgpack.encode(entity)
-            digest.update(record)
-            offsets.append(offsets[-1] + records.write(record))
+            literals = b""
+            if entity.literals:
+                literals = msgspec.msgpack.encode(entity.literals)
+                for predicate, value in entity.literals:
+                    if predicate == NOTATION:
+                        notations.append((value.casefold(), entity.iri.encode()))
+            for record in (msgspec.msgpack.encode(replace(entity, literals=())), literals):
+                digest.update(record)
+                offsets.append(offsets[-1] + records.write(record))
             sizes.append(entity.size)
             references.append(entity.references)
             for key, number in distinct_keys(entity).items():
@@ -79,9 +96,11 @@ def build_index(entities: Iterable[Entity], folder: Path, deprecated: Iterable[s
             iris.append(entity.iri)
         records.write(b"\0")  # An empty file cannot be mapped.
 
+    BytesTrie(notations, num_tries=1).save(str(folder / "notations.trie"))
+    del notations
     _, rows = _save_trie(iris, folder / "iris.trie")
-    bounds = np.zeros((len(iris), 2), np.int64)
-    bounds[rows] = np.column_stack([offsets[:-1], offsets[1:]])
+    bounds = np.zeros((len(iris), 3), np.int64)
+    bounds[rows] = np.column_stack([offsets[:-1:2], offsets[1::2], offsets[2::2]])
     np.save(folder / "entity_bounds.npy", bounds)
     np.save(folder / "prominent.npy", rows[most_prominent(sizes, references)])
 
@@ -127,9 +146,10 @@ def distinct_keys(entity: Entity) -> dict[str, int]:
 
 def match_of(entity: Entity, key: str, number: int) -> Match:
     labels = entity.labels
-    if number < len(labels):
-        return Match(entity, labels[number], key, True)
-    return Match(entity, entity.aliases[number - len(labels)], key, False)
+    if (alias := number - len(labels)) < 0:
+        return Match(entity, labels[number], key, True, _LABEL)
+    kind = entity.alias_kinds[alias] if entity.alias_kinds else _EXACT
+    return Match(entity, entity.aliases[alias], key, False, kind)
 
 
 def read_manifest(folder: Path, thorough: bool = False) -> Manifest:
@@ -163,7 +183,8 @@ class Index:
         self._word_counts = _map_array(folder / "word_counts.npy")
         self._key_weights = _map_array(folder / "key_weights.npy")
         self._prominent = _map_array(folder / "prominent.npy")
-        self._deprecated = Trie().mmap(str(folder / "deprecated.trie"))
+        self._deprecated = BytesTrie().mmap(str(folder / "deprecated.trie"))
+        self._notations = BytesTrie().mmap(str(folder / "notations.trie"))
         self._trigrams = Trigrams(folder / "trigrams")
         # Closures, not methods: a cache that refers back to the index would keep its files mapped.
         keys = self._keys
@@ -176,13 +197,14 @@ class Index:
 
         @lru_cache(maxsize=1 << 14)
         def entity(row: int) -> Entity:
-            return decode(records[entity_bounds[2 * row] : entity_bounds[2 * row + 1]])
+            return decode(records[entity_bounds[3 * row] : entity_bounds[3 * row + 1]])
 
         def namesakes(number: int, most: int | None) -> tuple[Match, ...]:
             key = keys.restore_key(number)[:-1]
             run = range(2 * key_bounds[number], 2 * key_bounds[number + 1], 2)[:most]
             return tuple([match_of(entity(postings[at]), key, postings[at + 1]) for at in run])
 
+        self._records, self._entity_bounds = records, entity_bounds
         self._entity = entity
         self._namesakes = namesakes
         self._foremost = lru_cache(maxsize=1 << 13)(namesakes)
@@ -191,7 +213,12 @@ class Index:
         return len(self._iris)
 
     def __iter__(self) -> Iterator[Entity]:
-        return map(self._entity, range(len(self)))
+        """Every entity, with its literals."""
+        decode = msgspec.msgpack.Decoder(tuple[tuple[str, str], ...]).decode
+        for row in range(len(self)):
+            start, stop = self._entity_bounds[3 * row + 1 : 3 * row + 3]
+            literals = decode(self._records[start:stop]) if start < stop else ()
+            yield replace(self._entity(row), literals=literals)
 
     def scan(self, words: Sequence[str]) -> list[tuple[int, int]]:
         text = " ".join(words) + " "
@@ -234,6 +261,14 @@ class Index:
 
     def deprecated(self, iris: Sequence[str]) -> set[str]:
         return {iri for iri in iris if iri in self._deprecated}
+
+    def replacements(self, iris: Sequence[str]) -> dict[str, str]:
+        stated = ((old, new.decode()) for old in iris for new in self._deprecated.get(old, ()))
+        return {old: new for old, new in stated if new in self._iris}
+
+    def by_notation(self, notation: str) -> list[Entity]:
+        found = self._notations.get(" ".join(notation.casefold().split()), ())
+        return list(self.entities(sorted(iri.decode() for iri in found)).values())
 
     def prominent(self, count: int) -> list[Entity]:
         return [self._entity(row) for row in self._prominent[:count].tolist()]

@@ -74,6 +74,14 @@ class Merged:
     def deprecated(self, iris: Sequence[str]) -> set[str]:
         return set().union(*(part.deprecated(iris) for part in self._parts))
 
+    def replacements(self, iris: Sequence[str]) -> dict[str, str]:
+        return {
+            old: new for part in self._parts[::-1] for old, new in part.replacements(iris).items()
+        }
+
+    def by_notation(self, notation: str) -> list[Entity]:
+        return list({e.iri: e for part in self._parts for e in part.by_notation(notation)}.values())
+
     def prominent(self, count: int) -> list[Entity]:
         found = list(
             {e.iri: e for part in self._parts[::-1] for e in part.prominent(count)}.values()

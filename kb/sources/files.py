@@ -19,13 +19,14 @@ from pyoxigraph import RdfFormat
 from kb.archives import ArchiveError, expansion_limit
 from kb.builder import EntityBuilder
 from kb.errors import KnowledgeBaseError
-from kb.schema import Schema, Statement
+from kb.schema import BLANK, Schema, Statement
 from kb.settings import KnowledgeBaseSettings
 from kb.sources.obo import read_obo
 from kb.sources.project import open_project_export
 from kb.sources.rdf import read_rdf
 from kb.sources.rdfxml import copy_checked
 from kb.sources.tables import read_separated, read_workbook
+from kb.statements import Statements
 
 _SYNTAXES = {
     ".ttl": RdfFormat.TURTLE,
@@ -54,20 +55,16 @@ def read_file(settings: KnowledgeBaseSettings, progress: Callable[[str], None]) 
     with _explained(path):
         export = open_project_export(path, settings.part) if _suffix(path) == ".zip" else None
         schema = Schema(settings, export.mapping if export else None)
-
-        def collect() -> EntityBuilder:
-            statements = export.statements() if export else _statements(path, settings)
-            return _collect(statements, schema, progress)
-
-        builder = collect()
-        # A property may be declared to be a kind of label after it was used, and passed over.
-        return collect() if schema.inherit(builder.subproperties) else builder
+        statements = export.statements() if export else _statements(path, settings)
+        return EntityBuilder(_collect(statements, schema, progress))
 
 
 def read_statements(path: Path) -> Iterator[Statement]:
     """Every statement of a file other than a project export, whether or not it names anything."""
     with _explained(path):
-        yield from _statements(path, KnowledgeBaseSettings(source=str(path)))
+        for statement in _statements(path, KnowledgeBaseSettings(source=str(path))):
+            if not statement[0].startswith(BLANK) and not statement[2].startswith(BLANK):
+                yield statement
 
 
 @contextmanager
@@ -85,15 +82,15 @@ def _explained(path: Path) -> Iterator[None]:
 
 def _collect(
     statements: Iterable[Statement], schema: Schema, progress: Callable[[str], None]
-) -> EntityBuilder:
-    builder = EntityBuilder(schema)
+) -> Statements:
+    collected = Statements(schema)
     stream = iter(statements)
     for round_number, first in enumerate(stream):
         if round_number:
             progress(f"read {round_number * _STATEMENTS_PER_REPORT:,} statements")
-        builder.add([first])
-        builder.add(islice(stream, _STATEMENTS_PER_REPORT - 1))
-    return builder
+        collected.add([first])
+        collected.add(islice(stream, _STATEMENTS_PER_REPORT - 1))
+    return collected
 
 
 def _suffix(path: Path) -> str:

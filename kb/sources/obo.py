@@ -4,17 +4,23 @@ import re
 from collections.abc import Iterable, Iterator
 
 from kb.schema import Statement
-from kb.vocabulary import DEPRECATED, DESCRIPTION, LABEL, PREFIXES, SUBCLASS, TYPE, expand
+from kb.vocabulary import DEPRECATED, DESCRIPTION, LABEL, SUBCLASS, TYPE, expand, obo_iri
 
 _TEXT_TAGS = {"name": LABEL, "comment": DESCRIPTION, "is_obsolete": DEPRECATED}
-_SYNONYM = expand("oboInOwl:hasSynonym")
 _SYNONYMS = {
     scope: expand(f"oboInOwl:has{scope.title()}Synonym")
     for scope in ("EXACT", "RELATED", "NARROW", "BROAD")
 }
 _DEFINITION = expand("obo:IAO_0000115")
-_LINK_TAGS = {"is_a": SUBCLASS, "instance_of": TYPE, "equivalent_to": expand("owl:equivalentClass")}
+_LINK_TAGS = {
+    "is_a": SUBCLASS,
+    "instance_of": TYPE,
+    "equivalent_to": expand("owl:equivalentClass"),
+    "replaced_by": expand("obo:IAO_0100001"),
+    "alt_id": expand("oboInOwl:hasAlternativeId"),
+}
 _RELATIONS = {"part_of": expand("obo:BFO_0000050"), "located_in": expand("obo:RO_0001025")}
+_CROSS_REFERENCE = expand("oboInOwl:hasDbXref")
 _CLASS = expand("owl:Class")
 
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"\s*(\w*)')
@@ -23,22 +29,14 @@ _ESCAPE = re.compile(r"\\(.)")
 
 
 def read_obo(lines: Iterable[str]) -> Iterator[Statement]:
-    spaces: dict[str, str] = {}
     ontology = "TEMP"
 
     def iri(identifier: str) -> str:
-        space, colon, local = identifier.partition(":")
-        if not colon:
-            return f"{PREFIXES['obo']}{ontology}#{identifier}"
-        if local.startswith("//"):
-            return identifier
-        return spaces.get(space, f"{PREFIXES['obo']}{space}_") + local
+        return obo_iri(identifier, ontology)
 
     for kind, tags in _stanzas(lines):
         if not kind:
             ontology = dict(tags).get("ontology", ontology)
-            pairs = (value.split() for tag, value in tags if tag == "idspace")
-            spaces = {pair[0]: pair[1] for pair in pairs if len(pair) > 1}
         if kind not in ("Term", "Instance") or not (identifier := _plain(dict(tags).get("id", ""))):
             continue
         subject = iri(identifier)
@@ -48,8 +46,14 @@ def read_obo(lines: Iterable[str]) -> Iterator[Statement]:
             if tag in _TEXT_TAGS:
                 yield subject, _TEXT_TAGS[tag], _plain(value), ""
             elif (tag == "def" or tag.endswith("synonym")) and (quoted := _QUOTED.match(value)):
-                predicate = _DEFINITION if tag == "def" else _SYNONYMS.get(quoted[2], _SYNONYM)
+                # Older files put the scope in the tag. With none, the format makes it RELATED.
+                scope = quoted[2] if tag == "synonym" else tag.partition("_")[0].upper()
+                predicate = (
+                    _DEFINITION if tag == "def" else _SYNONYMS.get(scope, _SYNONYMS["RELATED"])
+                )
                 yield subject, predicate, _unescape(quoted[1]), ""
+            elif tag == "xref" and value:
+                yield subject, _CROSS_REFERENCE, _unescape(value.split()[0]), ""
             elif tag in _LINK_TAGS and value:
                 yield subject, _LINK_TAGS[tag], iri(value.split()[0]), None
             elif tag == "relationship" and len(words := value.split()) > 1:

@@ -1,24 +1,24 @@
 """Streams the statements of an RDF document."""
 
+import uuid
 from collections.abc import Collection, Iterator
 from typing import IO
 
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 
-from kb.schema import Statement
-from kb.vocabulary import LITERAL_FORM, ON_PROPERTY, PLAIN_LABELS, SOME_VALUES, SUBCLASS
-
-_INDIRECT = frozenset({LITERAL_FORM, ON_PROPERTY, SOME_VALUES, *PLAIN_LABELS})
+from kb.schema import BLANK, Statement
+from kb.vocabulary import ON_PROPERTY, SOME_VALUES, SUBCLASS
 
 
 def read_rdf(
     stream: IO[bytes], syntax: RdfFormat, base_iri: str | None, graphs: Collection[str] = ()
 ) -> Iterator[Statement]:
-    """Blank nodes are left out, once the labels and restrictions that they hold are unwrapped."""
+    """Of a blank node, only its texts are read, or the restriction that it stands for."""
     wanted = {NamedNode(graph) for graph in graphs}
     seen: set[object] = set()
-    wrappers: list[tuple[str, str, str]] = []
-    parts: dict[tuple[str, str], tuple[str, str | None]] = {}
+    blank = BLANK + uuid.uuid4().hex[:6]  # Their names hold within one document.
+    restricted: list[tuple[str, str]] = []
+    restrictions: dict[tuple[str, str], str] = {}
     # Lenient, because published data is full of IRIs that a strict parser refuses.
     for quad in parse(stream, syntax, base_iri=base_iri, lenient=True):
         if wanted:
@@ -26,29 +26,24 @@ def read_rdf(
             if quad.graph_name not in wanted:
                 continue
         subject, predicate, term = quad.subject, quad.predicate.value, quad.object
-        if isinstance(term, Literal):
-            language: str | None = term.language or ""
-        elif isinstance(term, NamedNode):
-            language = None
-        elif isinstance(term, BlankNode):
-            if isinstance(subject, NamedNode) and (predicate == SUBCLASS or predicate in _INDIRECT):
-                wrappers.append((subject.value, predicate, term.value))
-            continue
-        else:
-            continue
-        if predicate not in _INDIRECT:
-            if isinstance(subject, NamedNode):
-                yield subject.value, predicate, term.value, language
-        elif predicate in PLAIN_LABELS and isinstance(subject, NamedNode):
-            wrappers.append((subject.value, predicate, term.value))
-        elif isinstance(subject, NamedNode | BlankNode):
-            parts[subject.value, predicate] = term.value, language
+        if isinstance(subject, NamedNode):
+            if isinstance(term, Literal):
+                yield subject.value, predicate, term.value, term.language or ""
+            elif isinstance(term, NamedNode):
+                yield subject.value, predicate, term.value, None
+            elif isinstance(term, BlankNode) and predicate == SUBCLASS:
+                restricted.append((subject.value, term.value))
+            elif isinstance(term, BlankNode):
+                yield subject.value, predicate, blank + term.value, None
+        elif isinstance(subject, BlankNode):
+            if isinstance(term, Literal):
+                yield blank + subject.value, predicate, term.value, term.language or ""
+            elif isinstance(term, NamedNode) and predicate in (ON_PROPERTY, SOME_VALUES):
+                restrictions[subject.value, predicate] = term.value
 
     if wanted and not wanted & seen:
         others = sorted(str(graph) for graph in seen if isinstance(graph, NamedNode))
         raise ValueError(f"it has none of the graphs. It has: {', '.join(others[:10]) or 'none'}")
-    for iri, predicate, node in wrappers:
-        if predicate in PLAIN_LABELS and (node, LITERAL_FORM) in parts:
-            yield iri, PLAIN_LABELS[predicate], *parts[node, LITERAL_FORM]
-        elif (node, ON_PROPERTY) in parts and (node, SOME_VALUES) in parts:
-            yield iri, parts[node, ON_PROPERTY][0], *parts[node, SOME_VALUES]
+    for iri, node in restricted:
+        if (node, ON_PROPERTY) in restrictions and (node, SOME_VALUES) in restrictions:
+            yield iri, restrictions[node, ON_PROPERTY], restrictions[node, SOME_VALUES], None

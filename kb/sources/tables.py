@@ -126,6 +126,10 @@ def _header(cells: Sequence[str]) -> _Header | None:
         for rank, position, predicate, language in found
         if predicate != _ID and not (rank > label_rank and (predicate, rank) == _MEANINGS["title"])
     ]
+    read = {ids[0], *(position for position, _, _ in columns)}
+    columns += [
+        (at, cell.strip(), "") for at, cell in enumerate(cells) if at not in read and cell.strip()
+    ]
     return _Header([cell.strip() for cell in cells], ids[0], columns)
 
 

@@ -4,24 +4,30 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import msgspec
 
-from kb.schema import LANGUAGE_NEUTRAL, Schema, Statement
+from kb.guessing import is_called_a_name, local_name
+from kb.schema import BLANK, LANGUAGE_NEUTRAL, Schema, Statement
 from kb.settings import KnowledgeBaseSettings
 from kb.sparql.endpoint import Endpoint, EndpointError
 from kb.sparql.paging import select_all
 from kb.vocabulary import (
-    LITERAL_FORM,
+    CLASS_TYPES,
+    INVERSES,
+    NAMING,
     ON_PROPERTY,
-    PLAIN_LABELS,
     SOME_VALUES,
     SUBCLASS,
     SUBPROPERTY,
+    TYPE,
     Role,
     is_iri,
 )
 
 BATCH = 500
+_MEMBERSHIP = (Role.TYPE, Role.IN_SCHEME, Role.HAS_MEMBER)
+_HIERARCHY = (Role.BROADER, Role.NARROWER, Role.TOP_OF, Role.HAS_TOP)
 _STATEMENT_KEY = (
-    'CONCAT(STR(?s), " ", STR(?p), " ", STR(?o), " ", IF(isLiteral(?o), STR(LANG(?o)), "-"),'
+    'CONCAT(STR(?s), " ", STR(?p), " ", COALESCE(STR(?q), ""), " ", STR(?o), " ",'
+    ' IF(isLiteral(?o), STR(LANG(?o)), "-"),'
     ' " ", IF(isLiteral(?o), COALESCE(STR(DATATYPE(?o)), ""), ""))'
 )
 
@@ -33,8 +39,9 @@ class Layout(msgspec.Struct, frozen=True):
     """What follows the source in its URL."""
     hidden_graphs: bool = False
     """Whether named graphs hold what the default graph does not, as is Fuseki's way."""
-    wrapped_labels: bool = False
     restrictions: bool = False
+    naming: tuple[str, ...] = ()
+    """The unknown properties whose names say that they give names."""
     subproperties: tuple[tuple[str, str], ...] = ()
     classes: tuple[str, ...] = ()
     """The scope with all its descendants."""
@@ -66,7 +73,7 @@ class Dataset:
             rows = select_all(self.endpoint, "?s ?o", self.anywhere(pattern), key)
             self._learn(
                 subproperties=tuple(sorted((str(row["s"]), str(row["o"])) for row in rows)),
-                wrapped_labels=self._uses(LITERAL_FORM),
+                naming=() if self.settings.live or self.settings.scope else self._naming(),
                 restrictions=self._uses(SOME_VALUES),
             )
         self._learn(classes=self._descendants())
@@ -84,9 +91,11 @@ class Dataset:
     def subjects(self) -> set[str]:
         """Everything that may be an entity."""
         if not self.settings.scope:
-            return self._subjects(self._named(Role.DEPRECATED))
-        classes = self.layout.classes
-        return self._pointing_to(classes, Role.TYPE).union(classes)
+            classes = f"{{ {values('?o', sorted(CLASS_TYPES))} ?s <{TYPE}> ?o }}"
+            named = self._subjects(self._named(Role.DEPRECATED, Role.SUBPROPERTY))
+            return named | self._subjects(f"{classes} UNION {{ ?s <{SUBCLASS}> ?o }}")
+        found = (self._linked(self.layout.classes, role) for role in _MEMBERSHIP)
+        return set(self.layout.classes).union(*found)
 
     def fingerprint(self) -> str:
         """Changes when an entity is added; empty if nothing cheaper than `subjects` tells."""
@@ -109,19 +118,23 @@ class Dataset:
             # An item there has thousands of statements.
             known = ", ".join(f"<{iri}>" for iri in self.schema.roles if is_iri(iri))
             patterns = [f"?s ?p ?o FILTER(?p IN ({known}))"]
-        if self.layout.wrapped_labels:
-            patterns.append(f"?s ?p ?node . ?node <{LITERAL_FORM}> ?o")
+        else:
+            patterns.append("?s ?p ?node . ?node ?q ?o FILTER(isBlank(?node) && isLiteral(?o))")
         if self.layout.restrictions:
             patterns.append(f"?s <{SUBCLASS}> ?node . ?node <{ON_PROPERTY}> ?p; <{SOME_VALUES}> ?o")
         subjects, wanted = values("?s", iris), self._wanted_values()
         pattern = " UNION ".join(self.anywhere(f"{subjects} {each} {wanted}") for each in patterns)
         statements: list[Statement] = []
-        for row in select_all(self.endpoint, "?s ?p ?o", pattern, _STATEMENT_KEY, deadline):
+        for row in select_all(self.endpoint, "?s ?p ?q ?o", pattern, _STATEMENT_KEY, deadline):
             subject, predicate, term = str(row["s"]), str(row["p"]), row["o"]
+            if "q" in row:
+                # A blank node's name holds for one reply only, so it is named after its place.
+                holder = f"{BLANK}{subject} {predicate}"
+                statements.append((subject, predicate, holder, None))
+                subject, predicate = holder, str(row["q"])
             if term.type.endswith("literal"):
-                predicate = PLAIN_LABELS.get(predicate, predicate)
                 statements.append((subject, predicate, str(term), term.language))
-            elif term.type == "uri" and predicate not in PLAIN_LABELS:
+            elif term.type == "uri":
                 statements.append((subject, predicate, str(term), None))
         return statements
 
@@ -166,8 +179,18 @@ class Dataset:
         pattern = self.anywhere(f"?s <{predicate}> ?o")
         return bool(self.endpoint.select(f"SELECT ?s WHERE {{ {pattern} }} LIMIT 1"))
 
+    def _naming(self) -> tuple[str, ...]:
+        sample = f"SELECT ?p WHERE {{ {self.anywhere('?s ?p ?o')} }} LIMIT 1000000"
+        rows = self.endpoint.select(f"SELECT DISTINCT ?p WHERE {{ {{ {sample} }} }}")
+        unknown = sorted({str(row["p"]) for row in rows} - self.schema.roles.keys())
+        return tuple(
+            iri
+            for iri in unknown
+            if self.schema.guess(iri)[0] in NAMING or is_called_a_name(local_name(iri))
+        )
+
     def _named(self, *also: Role) -> str:
-        properties = [*self.schema.properties(Role.LABEL, Role.ALIAS, *also), *PLAIN_LABELS]
+        properties = [*self.schema.properties(*NAMING, *also), *self.layout.naming]
         return f"{values('?p', properties)} ?s ?p ?o"
 
     def _subjects(self, pattern: str) -> set[str]:
@@ -176,8 +199,9 @@ class Dataset:
         )
         return {str(row["s"]) for row in rows}
 
-    def _pointing_to(self, targets: Collection[str], role: Role) -> set[str]:
-        triple = "?o ?p ?s" if role is Role.NARROWER else "?s ?p ?o"
+    def _linked(self, targets: Collection[str], role: Role) -> set[str]:
+        """What is directly below the targets."""
+        triple = "?o ?p ?s" if role in INVERSES else "?s ?p ?o"
         properties = values("?p", self.schema.properties(role))
         found: set[str] = set()
         for batch in batches(sorted(filter(is_iri, targets))):
@@ -190,8 +214,7 @@ class Dataset:
         level = set(self.settings.scope)
         while level:
             classes |= level
-            below = self._pointing_to(level, Role.BROADER) | self._pointing_to(level, Role.NARROWER)
-            level = below - classes
+            level = set().union(*(self._linked(level, role) for role in _HIERARCHY)) - classes
         return tuple(sorted(classes))
 
     def _wanted_values(self) -> str:

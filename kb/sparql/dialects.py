@@ -11,7 +11,7 @@ import regex
 
 from kb.names import fold
 from kb.sparql.dataset import Dataset
-from kb.vocabulary import Role, is_iri
+from kb.vocabulary import NAMES, is_iri
 
 MOST_WORDS = 12
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]{0,60}")
@@ -53,7 +53,7 @@ def _virtuoso(dataset: Dataset, text: str, limit: int, unfinished: bool) -> list
     exact = [f'("{word}" OR "{fold(word) or word}")' for word in words]
     stems = [f'"{word[: max(4, len(word) // 2 + 1)]}*"' for word in words if len(word) >= 4]
     searches = [" AND ".join(exact), " AND ".join(stems), " OR ".join(stems)]
-    names = dataset.schema.properties(Role.LABEL, Role.ALIAS)
+    names = dataset.schema.properties(*NAMES)
     among = ", ".join(f"<{iri}>" for iri in names if is_iri(iri))
     patterns = (
         dataset.anywhere(f"?s ?p ?o . ?o <bif:contains> '{search}' FILTER(?p IN ({among}))")

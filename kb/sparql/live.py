@@ -78,6 +78,7 @@ class Searcher:
     def __init__(self, settings: KnowledgeBaseSettings, remote: Remote) -> None:
         self.remote = remote
         self.deprecated: frozenset[str] = frozenset()
+        self.replacements: dict[str, str] = {}
         self._error: str | None = None
         usual = PUBLIC_FRESH_SECONDS if settings.live == "wikidata" else FRESH_SECONDS
         self._fresh_seconds = settings.refresh_seconds or usual
@@ -151,9 +152,10 @@ class Searcher:
             known = {iri: self._entities[iri] for iri in iris if iri in self._entities}
         fetched: dict[str, Entity | None] = {iri: None for iri in iris if iri not in known}
         builder = self.remote.collect(list(fetched), deadline)
-        fetched |= {entity.iri: entity for entity in builder.entities(builder.members())}
+        fetched |= {entity.iri: entity for entity in builder.entities()}
         with self._lock:
             self.deprecated = self.deprecated.difference(fetched) | builder.deprecated
+            self.replacements = self.replacements | builder.replacements
             self._entities.update(fetched)
         return known | fetched
 
@@ -197,6 +199,15 @@ class Live:
 
     def deprecated(self, iris: Sequence[str]) -> set[str]:
         return (set(iris) - self.entities(iris).keys()) & self._searcher.deprecated
+
+    def replacements(self, iris: Sequence[str]) -> dict[str, str]:
+        obsolete = set(iris) - self.entities(iris).keys()
+        stated = {old: new for old in obsolete if (new := self._searcher.replacements.get(old))}
+        known = self.entities(list(stated.values()))
+        return {old: new for old, new in stated.items() if new in known}
+
+    def by_notation(self, notation: str) -> list[Entity]:
+        return []
 
     def prominent(self, count: int) -> list[Entity]:
         return []

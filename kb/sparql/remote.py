@@ -1,6 +1,6 @@
 """A remote source: one endpoint, or each knowledge base of an INCEpTION project."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from urllib.parse import quote
 
 import msgspec
@@ -8,10 +8,13 @@ import msgspec
 from kb.builder import EntityBuilder
 from kb.entity import Entity
 from kb.errors import KnowledgeBaseError
+from kb.records import HOLDER_DEPTH
 from kb.schema import Schema, Statement
 from kb.settings import KnowledgeBaseSettings
 from kb.sparql.dataset import Dataset, Layout, batches
 from kb.sparql.endpoint import Endpoint
+from kb.statements import Statements
+from kb.vocabulary import HELD, is_iri
 
 
 class _Listed(msgspec.Struct):
@@ -72,14 +75,30 @@ class Remote:
         return [each for dataset in self.datasets for each in dataset.statements(iris, deadline)]
 
     def collect(self, iris: Sequence[str], deadline: float | None = None) -> EntityBuilder:
-        builder = EntityBuilder(self.schema)
-        for batch in batches(iris):
-            builder.add(self.statements(batch, deadline))
-        return builder
+        statements = Statements(self.schema)
+        for batch in self.with_holders(iris, deadline):
+            statements.add(batch)
+        return EntityBuilder(statements)
+
+    def with_holders(
+        self, iris: Sequence[str], deadline: float | None = None
+    ) -> Iterator[list[Statement]]:
+        """In batches, what is said of the subjects and of the nodes that hold their names."""
+        holding = set(self.schema.properties(*HELD))
+        seen = set(iris)
+        for _ in range(1 + HOLDER_DEPTH):
+            holders: set[str] = set()
+            for batch in batches(iris):
+                yield (statements := self.statements(batch, deadline))
+                holders.update(
+                    value
+                    for _, predicate, value, language in statements
+                    if language is None and predicate in holding and is_iri(value)
+                )
+            seen.update(iris := sorted(holders - seen))
 
     def entities(self, iris: Sequence[str], deadline: float | None = None) -> list[Entity]:
-        builder = self.collect(iris, deadline)
-        return list(builder.entities(builder.members()))
+        return list(self.collect(iris, deadline).entities())
 
     def contents(self) -> str:
         return " ".join(dataset.contents() for dataset in self.datasets)

@@ -114,10 +114,10 @@ class Synchronizer(ABC):
         contents: Callable[[], str] = str,
     ) -> tuple[str, int]:
         """The new index's name and size. An empty source is an error, and the old index stays."""
-        if not (members := builder.members()):
+        if not (members := builder.members):
             found = f"{builder.why_empty()} {contents()}".strip()
             raise KnowledgeBaseError(f"{self.settings.location} holds no entities. {found}")
         progress(f"indexing {len(members):,} entities")
-        files = {LINKS: encode_links(builder.links(members)), **files}
-        entities = builder.entities(members)
-        return self.store.write_index("index", entities, files, builder.deprecated), len(members)
+        files = {LINKS: encode_links(builder.links()), **files}
+        retired = dict.fromkeys(builder.deprecated, "") | builder.replacements
+        return self.store.write_index("index", builder.entities(), files, retired), len(members)

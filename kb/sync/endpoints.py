@@ -16,9 +16,10 @@ from kb.errors import KnowledgeBaseError
 from kb.index.merged import Merged
 from kb.search import Browsable
 from kb.settings import KnowledgeBaseSettings
-from kb.sparql.dataset import Layout, batches
+from kb.sparql.dataset import BATCH, Layout
 from kb.sparql.live import Live, Searcher, check_search
 from kb.sparql.remote import Remote
+from kb.statements import Statements
 from kb.sync.base import Progress, Synchronizer
 from kb.sync.store import IndexStore, State
 
@@ -157,14 +158,13 @@ class EndpointSynchronizer(RemoteSynchronizer):
         fingerprint = remote.fingerprint()
         subjects = remote.subjects()
         layouts = msgspec.json.encode(remote.layouts)
-        builder = EntityBuilder(remote.schema)
+        collected = Statements(remote.schema)
         digest = hashlib.sha256(layouts)
         done, next_poll = 0, time.time() + POLL_SECONDS
-        for batch in batches(subjects):
-            statements = remote.statements(batch)
-            builder.add(statements)
+        for statements in remote.with_holders(subjects):
+            collected.add(statements)
             digest.update(b"".join(sorted(map(msgspec.msgpack.encode, statements))))
-            done += len(batch)
+            done = min(done + BATCH, len(subjects))
             progress(f"read {done:,} of {len(subjects):,} entities")
             # New entities must not wait for the end of a long sync.
             if state.index and (started := time.time()) > next_poll:
@@ -172,7 +172,8 @@ class EndpointSynchronizer(RemoteSynchronizer):
                 next_poll = self._next_poll(started, before)
         changes: dict[str, object] = {"fingerprint": fingerprint, "digest": digest.hexdigest()}
         if not state.index or digest.hexdigest() != state.digest:
-            skipped = msgspec.json.encode(list(set(subjects) - builder.members()))
+            builder = EntityBuilder(collected)
+            skipped = msgspec.json.encode(list(set(subjects) - builder.members))
             files = {_LAYOUTS: [layouts], _SKIPPED: [skipped]}
             index, count = self._index(builder, progress, files, remote.contents)
             changes |= {"index": index, "entities": count}

@@ -67,7 +67,7 @@ class IndexStore:
         kind: str,
         entities: Iterable[Entity],
         files: Mapping[str, Iterable[bytes]],
-        deprecated: Iterable[str] = (),
+        deprecated: Mapping[str, str] | None = None,
     ) -> str:
         """Build an index that nobody uses yet, and return its name. Hold the kind's lock."""
         state = self.read()

@@ -3,6 +3,7 @@
 
 import pytest
 
+from kb.entity import NameKind, NamePart
 from kb.errors import KnowledgeBaseError
 from tests.kb.support import (
     CLASSES,
@@ -55,6 +56,116 @@ class Contract:
         assert len(kb) == SAMPLE_ENTITIES + 3 * ROW_CAP + 1
         assert kb.version == opened(tmp_path, written(tmp_path / "same.ttl", turtle)).version
 
+    def test_names_keep_their_kind(self, store, tmp_path):
+        store.load(
+            PREFIXES
+            + """:heart a owl:Class ; rdfs:label "heart" ; oboInOwl:hasExactSynonym "cor" ;
+                oboInOwl:hasBroadSynonym "pump", "cor" ; oboInOwl:hasRelatedSynonym :n1 ;
+                oboInOwl:hasDefinition :n2 .
+            :n1 rdfs:label "cardium" . :n2 rdfs:label "A hollow muscle." ."""
+        )
+        kb = opened(tmp_path, store.source)
+        (heart,) = kb
+        assert dict(zip(heart.aliases, heart.alias_kinds, strict=True)) == {
+            "cor": NameKind.EXACT,
+            "pump": NameKind.BROAD,
+            "cardium": NameKind.RELATED,
+        }
+        assert heart.description == "A hollow muscle."
+        found = kb.named(["heart", "pump"])
+        assert [match.kind for (match,) in found] == [NameKind.LABEL, NameKind.BROAD]
+
+    def test_a_gnd_person(self, store, tmp_path):
+        store.load(
+            PREFIXES
+            + """:p a gndo:DifferentiatedPerson ;
+                gndo:preferredNameForThePerson "Arnim, Bettina von" ;
+                gndo:preferredNameEntityForThePerson [
+                    gndo:forename "Bettina" ; gndo:prefix "von" ; gndo:surname "Arnim" ] ;
+                gndo:variantNameForThePerson "Brentano, Elisabeth" ;
+                gndo:variantNameEntityForThePerson [ gndo:surname "Brentano" ] ;
+                gndo:dateOfBirth "1785-04-04" ; gndo:dateOfDeath "1859" ; :hair "dark" ."""
+        )
+        (person,) = opened(tmp_path, store.source)
+        assert (person.label, person.aliases) == ("Arnim, Bettina von", ("Brentano, Elisabeth",))
+        assert dict(person.name_parts) == {
+            NamePart.GIVEN: "Bettina",
+            NamePart.PARTICLE: "von",
+            NamePart.FAMILY: "Arnim",
+        }
+        assert (person.start_year, person.end_year) == (1785, 1859)
+        assert person.type_label == "Differentiated Person"
+        assert sorted(value for _, value in person.literals) == ["1785-04-04", "1859", "dark"]
+
+    def test_a_mesh_heading_has_the_terms_of_its_concepts(self, store, tmp_path):
+        store.load(
+            PREFIXES
+            + """:D1 a meshv:TopicalDescriptor ; rdfs:label "Marsh Fever" ; meshv:treeNumber :C01 ;
+                meshv:preferredConcept :M1 ; meshv:concept :M2 .
+            :C01 a meshv:TreeNumber ; rdfs:label "C01.1" .
+            :M1 a meshv:Concept ; rdfs:label "Marsh Fever" ; meshv:scopeNote "A fever." ;
+                meshv:term :T1 .
+            :M2 a meshv:Concept ; rdfs:label "Fen Ague" ; meshv:scopeNote "A kind of it." .
+            :T1 a meshv:Term ; meshv:prefLabel "Paludism" ; meshv:altLabel "Paludisms" .
+            :D2 a meshv:TopicalDescriptor ; rdfs:label "Vapours" ; meshv:active false ."""
+        )
+        kb = opened(tmp_path, store.source, scope="meshv:TopicalDescriptor")
+        (heading,) = kb
+        assert set(heading.aliases) == {"Fen Ague", "Paludism", "Paludisms"}
+        assert heading.description == "A fever."
+        assert [each.iri for each in kb.by_notation("c01.1")] == [EX + "D1"]
+
+    def test_an_obsolete_term_leads_to_its_replacement(self, store, tmp_path):
+        store.load(
+            PREFIXES
+            + """:a rdfs:label "obsolete ague" ; owl:deprecated true ; obo:IAO_0100001 :b .
+            :b rdfs:label "marsh fever" ; owl:deprecated true ; obo:IAO_0100001 "X:3" .
+            obo:X_3 rdfs:label "malaria" ; oboInOwl:hasAlternativeId "X:9" .
+            :split rdfs:label "flux" ; owl:deprecated true ; obo:IAO_0100001 obo:X_3, :c .
+            :loop rdfs:label "loop" ; owl:deprecated true ; obo:IAO_0100001 :loop ."""
+        )
+        kb = opened(tmp_path, store.source)
+        (malaria,) = kb
+        assert (malaria.aliases, set(malaria.alias_kinds)) == (
+            ("ague", "marsh fever"),
+            {NameKind.FORMER},
+        )
+        old = [EX + "a", EX + "b", malaria.iri.replace("3", "9")]
+        others = [EX + "split", EX + "loop", malaria.iri]
+        assert kb.replacements(old + others) == dict.fromkeys(old, malaria.iri)
+
+    def test_instances_with_properties_of_their_own(self, store, tmp_path):
+        store.load(
+            PREFIXES
+            + """:Inn a owl:Class ; rdfs:label "public house" . :CoachingInn rdfs:subClassOf :Inn .
+            :i1 a :Inn ; :hasName "The Swan" ; :yearFounded "c. 1720" ; :at [ :street "Quay" ] .
+            :i2 a :CoachingInn, :Inn ; :innName "The Bell" .
+            :p1 :vorname "Anna" ; :nachname "Roth" ; :title "Dr" ; :lebensdaten "1801–1870" .
+            :d rdfs:label "Swan" ; wdt:P31 wd:Q4167410 ."""
+        )
+        kb = opened(tmp_path, store.source)
+        assert {(e.label, e.type_label, e.start_year, e.end_year) for e in kb} == {
+            ("public house", "", None, None),
+            ("Coaching Inn", "", None, None),
+            ("The Swan", "public house", 1720, None),
+            ("The Bell", "Coaching Inn", None, None),
+            ("Anna Roth", "", 1801, 1870),
+        }
+        assert (NamePart.TITLE, "Dr") in entity(kb, "p1").name_parts
+        assert (f"{EX}at {EX}street", "Quay") in {pair for each in kb for pair in each.literals}
+
+    def test_a_scheme_or_collection_is_a_scope_and_no_entity(self, store, tmp_path):
+        store.load(
+            PREFIXES
+            + """:birds a skos:ConceptScheme ; skos:prefLabel "Birds" ; skos:hasTopConcept :owl .
+            :owl skos:prefLabel "owl" ; skos:narrower :barn . :barn skos:prefLabel "barn owl" .
+            :wren skos:prefLabel "wren" ; skos:inScheme :birds . :eel skos:prefLabel "eel" .
+            :food a skos:Collection ; skos:prefLabel "food" ; skos:member :eel ."""
+        )
+        assert iris(opened(tmp_path, store.source)) == {"owl", "barn", "wren", "eel"}
+        assert iris(opened(tmp_path, store.source, scope=EX + "birds")) == {"owl", "barn", "wren"}
+        assert iris(opened(tmp_path, store.source, scope=EX + "food")) == {"eel"}
+
     def test_languages(self, store, tmp_path):
         store.load(SAMPLE)
         kb = opened(tmp_path, store.source, languages=["de", "EN"])
@@ -67,7 +178,7 @@ class Contract:
         store.load(PREFIXES + CLASSES, EX + "classes")
         store.load(PREFIXES + THINGS, EX + "things")
         people = opened(tmp_path, store.source, scope=EX + "Person")
-        assert iris(people) == {"Person", "ada", "emile", "phelim"}
+        assert iris(people) == {"Person", "Scientist", "ada", "emile", "phelim"}
         places = opened(tmp_path, store.source, scope=EX + "england")
         assert iris(places) == {"england", "london", "york"}
 
@@ -94,7 +205,7 @@ class Contract:
         }
 
     def test_no_entities_is_an_error_that_says_what_is_there(self, store, tmp_path):
-        store.load(PREFIXES + ':a :called "A" . :b :called "B" .', EX + "data")
+        store.load(PREFIXES + ':a1 :called "1" . :b2 :called "2" .', EX + "data")
         catalog = catalog_of(tmp_path, store.source, graphs=EX + "data")
         with pytest.raises(KnowledgeBaseError, match=r"no entities.*example.org/called>? \(2\)"):
             catalog.build("kb")

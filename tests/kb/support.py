@@ -7,6 +7,9 @@ EX = "http://example.org/"
 PREFIXES = """
 @prefix : <http://example.org/> .
 @prefix gn: <http://www.geonames.org/ontology#> .
+@prefix gndo: <https://d-nb.info/standards/elementset/gnd#> .
+@prefix meshv: <http://id.nlm.nih.gov/mesh/vocab#> .
+@prefix wd: <http://www.wikidata.org/entity/> .
 @prefix obo: <http://purl.obolibrary.org/obo/> .
 @prefix oboInOwl: <http://www.geneontology.org/formats/oboInOwl#> .
 @prefix owl: <http://www.w3.org/2002/07/owl#> .
@@ -44,7 +47,7 @@ THINGS = r"""
 [] rdfs:label "nameless node" .
 """
 SAMPLE = PREFIXES + CLASSES + THINGS
-SAMPLE_ENTITIES = 11
+SAMPLE_ENTITIES = 12
 
 
 def villages(count):

@@ -76,7 +76,7 @@ LAUGHS = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 8))
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("kb.ttl", PREFIXES + ':a rdfs:label "A" ; :b', "line 13"),
+        ("kb.ttl", PREFIXES + ':a rdfs:label "A" ; :b', "line 16"),
         ("kb.ttl", "", "no entities"),
         ("kb.ttl.gz", gzip.compress(SAMPLE.encode())[:-40], "ended before"),
         ("kb.rdf", rdf_xml("", "A")[:-10], "Premature end"),
@@ -135,7 +135,7 @@ name: part of
         ("cardiac valve", "valva"),
         'A "flap". It closes.',
     )
-    assert valve.parents == (EX + "organ", OBO + "X_1")
+    assert valve.parents == (OBO + "LAB_organ", OBO + "X_1")
     assert kb.deprecated([OBO + "X_3"]) == {OBO + "X_3"}
 
 

@@ -11,6 +11,10 @@ EXPECTED = {
 }
 
 
+def essentials(kb):
+    return {Entity(e.iri, e.labels, e.aliases, e.description, e.types) for e in kb}
+
+
 def read(folder, content, name="kb.csv", **options):
     return opened(folder, written(folder / name, content), base_iri=EX, **options)
 
@@ -32,7 +36,7 @@ def read(folder, content, name="kb.csv", **options):
     ids=["plain", "spreadsheet", "tabs", "typed"],
 )
 def test_a_table_as_people_save_it(tmp_path, content):
-    assert set(read(tmp_path, content)) == EXPECTED
+    assert essentials(read(tmp_path, content)) == EXPECTED
 
 
 def test_a_workbook(tmp_path):
@@ -47,7 +51,7 @@ def test_a_workbook(tmp_path):
     drafts.append([3, 1641])
     drafts.sheet_state = "hidden"
     workbook.save(path := tmp_path / "kb.xlsx")
-    assert set(opened(tmp_path, path, base_iri=EX)) == EXPECTED
+    assert essentials(opened(tmp_path, path, base_iri=EX)) == EXPECTED
     assert list(opened(tmp_path, path, part="Drafts")) == [Entity("3", ("1641",))]
 
 

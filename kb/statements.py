@@ -1,0 +1,55 @@
+"""All that a source says, kept compactly by subject."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+import msgspec
+
+from kb.schema import Schema, Statement
+
+NODE = -1
+Fact = tuple[int, int, str]
+"""The language's rank (`NODE` if the value is no text), the property's number, and the value."""
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(Fact).decode_lines
+
+
+class Statements:
+    """Texts in languages that are not read are only counted."""
+
+    def __init__(self, schema: Schema, statements: Iterable[Statement] = ()) -> None:
+        self.schema = schema
+        self.numbers = {iri: number for number, iri in enumerate(schema.roles)}
+        """Of the properties: the known ones by precedence, then the others as they came."""
+        self.unread_languages: Counter[str] = Counter()
+        # One buffer a subject takes a quarter of the memory that Python objects would.
+        self._facts: defaultdict[str, bytearray] = defaultdict(bytearray)
+        self.add(statements)
+
+    def add(self, statements: Iterable[Statement]) -> None:
+        facts, numbers = self._facts, self.numbers
+        language_rank = cache(self.schema.language_rank)
+        for subject, predicate, value, language in statements:
+            if (number := numbers.get(predicate)) is None:
+                number = numbers[predicate] = len(numbers)
+            if language is None:
+                rank: int | None = NODE
+            elif (rank := language_rank(language)) is None:
+                self.unread_languages[language] += 1
+                continue
+            elif not (value := " ".join(value.split())):
+                continue
+            buffer = facts[subject]
+            buffer += _encode((rank, number, value))
+            buffer += b"\n"
+
+    def __contains__(self, subject: str) -> bool:
+        return subject in self._facts
+
+    def __getitem__(self, subject: str) -> list[Fact]:
+        return _decode(self._facts.get(subject, b""))
+
+    def items(self) -> Iterator[tuple[str, list[Fact]]]:
+        return zip(self._facts, map(_decode, self._facts.values()), strict=True)
