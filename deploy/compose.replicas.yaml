@@ -1,4 +1,4 @@
-# Two web replicas behind TLS, and a worker, on PostgreSQL and Valkey. See docs/deployment.md.
+# Two web replicas behind TLS, and a worker, on PostgreSQL. See docs/deployment.md.
 name: linkwright
 
 x-lasting: &lasting
@@ -14,13 +14,10 @@ x-replica: &replica
   environment:
     LINKWRIGHT_PUBLIC_URL: https://${LINKWRIGHT_DOMAIN:?set it in .env to this machine's DNS name}
     LINKWRIGHT_DATABASE_URL: postgresql://linkwright:${DATABASE_PASSWORD}@postgres/linkwright
-    LINKWRIGHT_QUEUE_URL: redis://:${DATABASE_PASSWORD}@valkey:6379/0
     LINKWRIGHT_WORKER: "false"
   depends_on:
     postgres:
       condition: service_healthy
-    valkey:
-      condition: service_started
 
 services:
   # The data volume holds only indexes here. Sharing it builds them once.
@@ -61,12 +58,6 @@ services:
       start_period: 1m
     volumes:
       - postgres:/var/lib/postgresql/data
-
-  # It only wakes workers. The jobs themselves are in PostgreSQL, so it keeps nothing.
-  valkey:
-    <<: *lasting
-    image: valkey/valkey:8
-    command: [valkey-server, --save, "", --requirepass, "${DATABASE_PASSWORD}"]
 
 volumes:
   data:

@@ -130,7 +130,6 @@ class Settings(BaseSettings):
 
     data_dir: Path = Path("linkwright-data")
     database_url: SecretStr | None = None
-    queue_url: SecretStr | None = None
 
     web_processes: PositiveInt = 1
     worker: bool = True
@@ -217,6 +216,7 @@ def load_settings(
     kb = kb or os.environ.get("LINKWRIGHT_KB", "").split()
     try:
         stated = _read_file(Path(config)) if config else {}
+        stated.pop("queue_url", None)  # Documented for release 0.1.0, and no longer needed.
         stated = _merge(stated, EnvSettingsSource(Settings)())
         stated |= {name: value for name, value in flags.items() if value is not None}
         for source in dict.fromkeys(map(str, kb)):

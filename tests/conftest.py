@@ -60,7 +60,7 @@ def make_service(tmp_path, people_kb):
             import_numeric_libraries()
             worker = Worker(service)
             worker.start()
-            opened.callback(worker.stop, patience=30)
+            opened.callback(worker.stop, timeout=30)
         return service
 
     with ExitStack() as opened:

@@ -9,7 +9,6 @@ from recommender.errors import InvalidInput
 from recommender.linking.embeddings import Embeddings
 from recommender.settings import Settings
 from recommender.storage.database import Database
-from recommender.storage.queue import Queue
 
 
 def data_folder(settings: Settings) -> Path:
@@ -52,15 +51,3 @@ def open_database(settings: Settings) -> Database:
     if not file.exists():
         file.touch(mode=0o600)
     return Database(file)
-
-
-def open_queue(settings: Settings) -> Queue:
-    if settings.queue_url:
-        return Queue(settings.queue_url.get_secret_value())
-    file = data_folder(settings) / "queue.db"
-    queue = Queue(file)
-    if queue.trouble():  # It holds nothing of value, so a damaged one is started afresh.
-        queue.close()
-        for part in file.parent.glob(f"{file.name}*"):
-            part.unlink(missing_ok=True)
-    return queue

@@ -30,7 +30,7 @@ class Service:
         self.catalog = folders.open_catalog(settings)
         self.embeddings = folders.open_embeddings(settings)
         self.database = folders.open_database(settings)
-        self.jobs = Jobs(self.database, folders.open_queue(settings))
+        self.jobs = Jobs(self.database)
         self.snapshots = Snapshots(self.database)
         self.models = Models(self.database)
         self.history = History(self.database)
@@ -69,9 +69,11 @@ class Service:
         }
         return {teacher for teacher in found if teacher.user in {None, annotator.user}}
 
-    def want_refit(self, connection: Connection, owner: Owner, quiet: float = 0.0) -> int:
+    def enqueue_refit(self, connection: Connection, owner: Owner, debounce: float = 0.0) -> int:
         self.database.upsert(connection, owners, **owner.row())
-        return self.jobs.want(connection, REFITS, owner.key, quiet)
+        return self.jobs.enqueue(connection, REFITS, owner.key, debounce)
+
+    want_refit = enqueue_refit
 
     def resolve(self, owner: Owner, documents: list[Document]) -> None:
         """Looks up the entities that annotators have added since the last sync."""
@@ -81,11 +83,9 @@ class Service:
 
     def close(self) -> None:
         self.scorekeeper.flush()
-        self.jobs.queue.close()
         self.database.close()
 
     def _replace_model(self, owner: Owner) -> None:
         with self.database.write() as connection:
             self.models.discard(connection, owner)
-            self.want_refit(connection, owner)
-        self.jobs.wake(REFITS)
+            self.enqueue_refit(connection, owner)

@@ -3,8 +3,8 @@
 import shutil
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from recommender.errors import InvalidInput, Unavailable
 from recommender.storage import schema
 
 _LOCK_SECONDS = 20
+_POLL_SECONDS = 0.025
+_CHANNEL = "linkwright"
 _WRITER_LOCK = 0x4C696E6B
 _POSTGRESQL_DISK_FULL = "53100"
 _upgrading = threading.Lock()
@@ -54,12 +56,43 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that is on disk when the block ends. Writers take turns."""
-        with self._writer, self._connect() as connection:
-            self._begin_write(connection)
+    def write(self, row_locks: bool = False) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends. Writers take turns.
+
+        On PostgreSQL, one that locks the rows that it reads (`row_locks`) needs no turn.
+        """
+        turn = bool(self.file) or not row_locks
+        with self._writer if turn else nullcontext(), self._connect() as connection:
+            if turn:
+                self._begin_write(connection)
             yield connection
             connection.commit()
+
+    def notify(self, connection: Connection) -> None:
+        """Wakes those who `listen`, once the caller's write is committed."""
+        if not self.file:
+            connection.exec_driver_sql(f"NOTIFY {_CHANNEL}")
+
+    def listen(self, wake: Callable[[], None], stop: threading.Event) -> None:
+        """Until `stop`. SQLite has no notifications, so there any commit counts as one."""
+        with self._connect() as connection:
+            driver: Any = connection.connection.driver_connection
+            connection.detach()
+            if self.file:
+                seen = None
+                while not stop.wait(_POLL_SECONDS):
+                    if (version := driver.execute("PRAGMA data_version").fetchone()) != seen:
+                        seen = version
+                        wake()
+                return
+            connection.exec_driver_sql(f"LISTEN {_CHANNEL}")
+            connection.commit()
+            try:
+                while not stop.is_set():
+                    for _ in driver.notifies(timeout=0.5):
+                        wake()
+            except connection.dialect.loaded_dbapi.Error as error:
+                raise self._refusal(error) from error
 
     def upsert(self, connection: Connection, table: Table, /, **row: Any) -> None:
         insert: Any = sqlite.insert if self.file else postgresql.insert

@@ -17,7 +17,7 @@ from recommender.services.alignment import labelling as desk
 from recommender.services.alignment import requests
 from recommender.services.alignment import schemas as orders
 from recommender.services.alignment import tasks as alignments
-from recommender.storage.alignment_requests import Request
+from recommender.storage.jobs import Request
 from recommender.web.context import (
     allow_only,
     json_response,
@@ -162,7 +162,7 @@ def _order(name: str, order: requests.Order) -> Response:
     pending = False
     try:
         patience = _LONGEST_WAIT if wait else PATIENCE_SECONDS
-        handled = requests.outcome(service(), name, sent.id, patience, wait)
+        handled = requests.outcome(service(), name, sent.key, patience, wait)
         pending = handled.result is None
     finally:
         if not pending:
@@ -173,13 +173,13 @@ def _order(name: str, order: requests.Order) -> Response:
 def _reply(handled: Request) -> Response:
     if handled.result is None:
         prefix = urlsplit(service().settings.public_url or "").path.rstrip("/")
-        address = prefix + url_for(".outcome", name=handled.task, request_id=handled.id)
+        address = prefix + url_for(".outcome", name=handled.subject, request_id=handled.key)
         progress = requests.progress(service(), handled)
-        response = json_response({"id": handled.id, "status": address, "progress": progress}, 202)
+        response = json_response({"id": handled.key, "status": address, "progress": progress}, 202)
         response.location, response.retry_after = address, 1
         return response
     if (kind := requests.ORDERS[handled.kind]) in (orders.Candidates, orders.Export):
-        return _from_fit(handled.task, msgspec.json.decode(handled.result, type=kind))
+        return _from_fit(handled.subject, msgspec.json.decode(handled.result, type=kind))
     return Response(handled.result, mimetype="application/json")
 
 

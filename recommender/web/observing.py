@@ -47,6 +47,12 @@ class Observer(Collector):
         self._seconds = Histogram(
             "linkwright_request_seconds", "Time to answer.", labels, buckets=_SECONDS, registry=own
         )
+        self._partial = Counter(
+            "linkwright_partial_predictions",
+            "Predictions that ran out of time before the end of the text.",
+            ["recommender"],
+            registry=own,
+        )
         (MultiProcessCollector if shared else ProcessCollector)(registry=self._registry)
         self._registry.register(self)
 
@@ -67,6 +73,8 @@ class Observer(Collector):
         name = name if name in self._service.recommenders else ""
         self._requests.labels(method, route, name, response.status_code).inc()
         self._seconds.labels(method, route, name).observe(seconds)
+        if g.get("partial"):
+            self._partial.labels(name).inc()
         routine = request.method == "GET" and response.status_code < 400
         log.log(
             logging.DEBUG if request.endpoint == HEALTH or (routine and not name) else logging.INFO,

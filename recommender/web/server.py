@@ -44,7 +44,6 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> Non
     with closing(folders.open_database(settings)) as database:
         tokens = Tokens(settings, database)
     configure_logging(settings, tokens.grants)
-    folders.open_queue(settings).close()
     _index_files(settings)
     # The collector writes to every object it visits, which would unshare the forks' memory.
     gc.freeze()

@@ -1,4 +1,4 @@
-"""Two replicas and a worker, each with a folder of its own, on real PostgreSQL and Redis."""
+"""Two replicas and a worker, each with a folder of its own, on real PostgreSQL."""
 
 import json
 import os
@@ -6,15 +6,18 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import psycopg
 import pytest
 from click.testing import CliRunner
+from sqlalchemy import MetaData, create_engine, event
 
 from recommender.cli import main
+from recommender.services.operations.backups import restore
 from tests.alignment.support import family
 from tests.conftest import Process, eventually
 from tests.requests import Annotator, marked
@@ -30,6 +33,8 @@ from tests.service.support import (
     taught,
     teach,
 )
+from tests.service.test_migrations import FORMAT_1, check_format_1, unpack
+from tests.shared import needs_shared_data
 
 pytestmark = pytest.mark.servers
 
@@ -60,15 +65,6 @@ def database_url(postgresql):
         connection.execute("DROP DATABASE linkwright WITH (FORCE)")
 
 
-@contextmanager
-def queue(port, folder):
-    program = shutil.which("valkey-server") or shutil.which("redis-server")
-    require(program, "Valkey or Redis")
-    command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with running(command, port, folder / "queue.log", cwd=folder):
-        yield
-
-
 def train(server, annotator, iri, wait=False):
     body = annotator.train_body([marked(f"A letter from [Zorblatt Quix|{iri}] came.")])
     assert server.call(f"/linker/train?wait={wait}", body)[0] == 204
@@ -82,14 +78,11 @@ def link(server, annotator):
 
 
 def test_two_replicas_and_a_worker(database_url, start_server, people_kb, tmp_path):
-    port = free_port()
-
     def machine(name):
         return {
             "LINKWRIGHT_DATA_DIR": str(tmp_path / name),
             "LINKWRIGHT_KB": str(people_kb),
             "LINKWRIGHT_DATABASE_URL": database_url,
-            "LINKWRIGHT_QUEUE_URL": f"redis://127.0.0.1:{port}/0",
             "LINKWRIGHT_WORKER": "false",
         }
 
@@ -103,43 +96,89 @@ def test_two_replicas_and_a_worker(database_url, start_server, people_kb, tmp_pa
             workers.callback(worker.kill)
             return worker
 
-        with queue(port, tmp_path):
-            # Started together, so that they also race to create the tables.
-            with ThreadPoolExecutor() as pool:
-                one, other = pool.map(lambda name: start_server(env=machine(name)), "ab")
-            train(one, ALICE, ADA)
-            assert (link(other, ALICE), link(other, BOB)) == (ADA, None)
-            train(other, ALICE, BABBAGE)
-            assert link(one, ALICE) == BABBAGE
-            assert states() == {"waiting"}
+        # Started together, so that they also race to create the tables.
+        with ThreadPoolExecutor() as pool:
+            one, other = pool.map(lambda name: start_server(env=machine(name)), "ab")
+        train(one, ALICE, ADA)
+        assert (link(other, ALICE), link(other, BOB)) == (ADA, None)
+        train(other, ALICE, BABBAGE)
+        assert link(one, ALICE) == BABBAGE
+        assert states() == {"waiting"}
 
-            worker = start_worker()
-            eventually(lambda: states() == {"fitting"})
-            worker.process.send_signal(signal.SIGKILL)
-            assert one.json("/status")["models"][0]["last_fit"] is None
-            start_worker()
-            eventually(lambda: states() == {"fitted"})
+        worker = start_worker()
+        eventually(lambda: states() == {"fitting"})
+        worker.process.send_signal(signal.SIGKILL)
+        assert one.json("/status")["models"][0]["last_fit"] is None
+        start_worker()
+        eventually(lambda: states() == {"fitted"})
 
-            graphs = json.dumps({"left": family("l:"), "right": family("r:")}).encode()
-            assert one.call("/alignments/kin?wait=true", graphs, "PUT")[0] < 300
-            head = family("")["triples"][0][0]
-            match = json.dumps({"matches": [[f"l:{head}", f"r:{head}"]]}).encode()
-            assert other.call("/alignments/kin/labels", match)[0] == 200
-            _, reply = one.call("/alignments/kin/candidates?wait=true", b'{"side": "left"}')
-            candidates = json.loads(reply)["candidates"]
-            assert candidates
-            assert f"l:{head}" not in candidates
+        graphs = json.dumps({"left": family("l:"), "right": family("r:")}).encode()
+        assert one.call("/alignments/kin?wait=true", graphs, "PUT")[0] < 300
+        head = family("")["triples"][0][0]
+        match = json.dumps({"matches": [[f"l:{head}", f"r:{head}"]]}).encode()
+        assert other.call("/alignments/kin/labels", match)[0] == 200
+        _, reply = one.call("/alignments/kin/candidates?wait=true", b'{"side": "left"}')
+        candidates = json.loads(reply)["candidates"]
+        assert candidates
+        assert f"l:{head}" not in candidates
 
-            people_kb.write_text(people_kb.read_text() + ':new rdfs:label "De Morgan" .')
-            assert one.call("/knowledge-bases/people/refresh?wait=true", b"")[0] == 200
-            assert other.json("/status")["knowledge_bases"][0]["entities"] == 6
+        people_kb.write_text(people_kb.read_text() + ':new rdfs:label "De Morgan" .')
+        assert one.call("/knowledge-bases/people/refresh?wait=true", b"")[0] == 200
+        assert other.json("/status")["knowledge_bases"][0]["entities"] == 6
 
-        # Without the queue, work only starts a little later.
-        train(one, BOB, ADA, wait=True)
-        assert (states(), link(other, BOB)) == ({"fitted"}, ADA)
-        assert one.json("/health") == {"status": "degraded"}
-        with queue(port, tmp_path):
-            eventually(lambda: one.json("/health") == {"status": "ok"})
+
+def test_a_commit_wakes_listeners_and_each_job_is_claimed_once(database_url, make_service):
+    service, other = (make_service(database_url=database_url, kb=[]) for _ in range(2))
+    woken, stop = threading.Event(), threading.Event()
+
+    def enqueue(key):
+        with service.database.write() as connection:
+            service.jobs.enqueue(connection, "lane", key)
+
+    def claim_all(jobs):
+        return [job.key for job in iter(lambda: jobs.claim("lane"), None)]
+
+    with ThreadPoolExecutor(5) as pool:
+        listening = pool.submit(other.database.listen, woken.set, stop)
+        try:
+            eventually(lambda: enqueue("0") or woken.is_set())
+        finally:
+            stop.set()
+        listening.result()
+        for number in range(40):
+            enqueue(str(number))
+        claimed = [k for keys in pool.map(claim_all, [service.jobs, other.jobs] * 2) for k in keys]
+    assert sorted(map(int, claimed)) == list(range(40))
+
+
+@needs_shared_data
+@pytest.mark.parametrize("name", ["linkwright.db", "backup.db"])
+def test_format_1_is_restored_into_postgresql(database_url, make_client, tmp_path, name):
+    client = make_client(database_url=database_url, kb=[FORMAT_1 / "people.csv"], run_worker=True)
+    restore(client.service.settings, unpack(name, tmp_path / name))
+    check_format_1(client)
+
+
+@needs_shared_data
+def test_format_1_opens_in_place_on_postgresql(database_url, make_client, tmp_path):
+    """The sample's tables and rows, with the types that PostgreSQL got for them."""
+    sample = create_engine(f"sqlite:///{unpack('linkwright.db', tmp_path / 'sample.db')}")
+    server = create_engine(database_url.replace("postgresql", "postgresql+psycopg"))
+    tables = MetaData()
+
+    @event.listens_for(tables, "column_reflect")
+    def generic(inspector, table, column):
+        column["type"] = column["type"].as_generic()
+
+    tables.reflect(sample)
+    with sample.connect() as source, server.begin() as target:
+        tables.create_all(target)
+        for table in tables.sorted_tables:
+            for row in source.execute(table.select()).mappings():
+                target.execute(table.insert(), dict(row))
+    server.dispose()
+    kb = [FORMAT_1 / "people.csv"]
+    check_format_1(make_client(database_url=database_url, kb=kb, run_worker=True))
 
 
 def test_simultaneous_trains_of_one_user_leave_one_whole_snapshot(database_url, make_client):

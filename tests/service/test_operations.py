@@ -134,12 +134,6 @@ def test_a_damaged_index_is_rebuilt_at_the_next_start(make_client, tmp_path):
     assert first_links(make_client(), ALICE, "By Ada Lovelace.") == {"Ada Lovelace": ADA}
 
 
-def test_a_damaged_queue_is_replaced(make_client, tmp_path):
-    (tmp_path / "data").mkdir()
-    (tmp_path / "data" / "queue.db").write_text("not a database" * 100)
-    assert make_client().get("/health").json == {"status": "ok"}
-
-
 def test_a_change_of_method_refits_without_a_train(make_client, tmp_path):
     teach(make_client(), ALICE)
     execute(tmp_path, "DELETE FROM jobs")

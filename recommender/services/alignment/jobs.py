@@ -1,21 +1,17 @@
 """The worker's part of alignment: refits, and the requests that web processes hand over."""
 
-import logging
 import time
 from typing import Any
 
 import msgspec
 
-from kb.errors import LinkwrightError
 from recommender.alignment.task import Progress, Task
-from recommender.errors import Conflict, NotFound, Unavailable
-from recommender.services import runtime
+from recommender.errors import Conflict, NotFound
 from recommender.services.alignment import imports as alignment_files
 from recommender.services.alignment.requests import ORDERS, Order
 from recommender.services.alignment.schemas import INFERRED_FROM, CreateWithFiles, Import, Rank
 from recommender.services.alignment.tasks import LANES, REFIT, Recent, State, read_state
 from recommender.services.service import Service
-from recommender.storage import alignment_requests as requests
 from recommender.storage import alignment_turns as turns
 from recommender.storage import alignments as store
 from recommender.storage.jobs import Job
@@ -24,34 +20,13 @@ _QUEUE_LENGTH = 300
 _REPORT_SECONDS = 2.0
 _recent_tasks = Recent(3)
 
-log = logging.getLogger(__name__)
 
-
-def handle(service: Service, job: Job) -> None:
-    runtime.import_numeric_libraries()
-    if job.key.startswith(REFIT):
+def handle(service: Service, job: Job) -> bytes | None:
+    if not job.kind:
         _refit(service, job.key.removeprefix(REFIT))
-        return
-    with service.database.read() as connection:
-        found = [each for each in requests.find(connection, id=job.key) if each.ended is None]
-        if not found:
-            return
-        request = found[0]
-        body = requests.read_body(connection, request)
-    order = msgspec.msgpack.decode(body, type=ORDERS[request.kind])
-    outcome: dict[str, Any]
-    try:
-        outcome = {"result": msgspec.json.encode(_answer(service, job, request.task, order))}
-    except LinkwrightError as error:
-        outcome = {"refusal": type(error).__name__, "detail": str(error)}
-    except Exception as error:
-        # Its sender is told and may ask again, so it is not retried.
-        log.exception("An alignment request failed")
-        detail = f"The worker failed ({type(error).__name__}). Its log has the details."
-        outcome = {"refusal": Unavailable.__name__, "detail": detail}
-    with service.database.write() as connection:
-        if service.jobs.holds(connection, job):
-            requests.end(connection, request, **outcome)
+        return None
+    order = msgspec.msgpack.decode(service.jobs.payload(job), type=ORDERS[job.kind])
+    return msgspec.json.encode(_answer(service, job, job.subject, order))
 
 
 HANDLERS = dict.fromkeys(LANES, handle)

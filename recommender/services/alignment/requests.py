@@ -1,6 +1,5 @@
 """Handing slow work to the worker, and collecting the outcome from any web process."""
 
-import secrets
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -17,9 +16,8 @@ from recommender.alignment.task import check_trainable
 from recommender.services.alignment.schemas import Candidates, CreateWithFiles, Export, Import, Rank
 from recommender.services.alignment.tasks import FILES, GCN, State, lane_of, read_state
 from recommender.services.service import Service
-from recommender.storage import alignment_requests as store
-from recommender.storage.alignment_requests import Request
 from recommender.storage.alignments import find_task
+from recommender.storage.jobs import Request
 
 Order = CreateWithFiles | Import | Rank | Candidates | Export
 ORDERS: dict[str, type[Order]] = {
@@ -41,46 +39,39 @@ def submit(service: Service, name: str, order: Order) -> Request | None:
                 return None
         if isinstance(order, Export) and not order.inferred:
             return None
-    request = Request(secrets.token_hex(12), name, lane, type(order).__name__)
+    author = order.annotator if isinstance(order, Import) else ""
     body = msgspec.msgpack.encode(order)
-    with service.database.write() as connection:
-        store.add(connection, request, body)
-        service.jobs.want(connection, lane, request.id)
-    service.jobs.wake(lane)
-    return request
+    return service.jobs.submit(lane, type(order).__name__, name, author, body)
 
 
-def outcome(service: Service, name: str, request_id: str, patience: float, insist: bool) -> Request:
+def outcome(service: Service, name: str, request_id: str, timeout: float, insist: bool) -> Request:
     """Raises what the worker refused it with. Its `result` is None while it is still at work.
 
     When too many wait already, the answer is immediate: a refusal if the caller would `insist`.
     """
     request = _find(service, name, request_id)
-    if request.ended is None and patience:
+    if request.result is None and timeout:
         if _waiting.acquire(blocking=False):
             try:
-                service.jobs.wait(request.lane, request.id, 1, patience)
+                service.jobs.wait(request.lane, request.key, 1, timeout)
             finally:
                 _waiting.release()
             request = _find(service, name, request_id)
         elif insist:
             raise errors.Unavailable("Too many alignment requests are waiting. Try again later.")
-    if request.refusal:
-        raise getattr(errors, request.refusal, errors.Unavailable)(request.detail)
     return request
 
 
 def discard(service: Service, request: Request) -> None:
     with service.database.write() as connection:
-        for lane, key in store.remove(connection, id=request.id):
-            service.jobs.drop(connection, lane, key)
+        service.jobs.drop(connection, request.lane, request.key)
 
 
 def progress(service: Service, request: Request) -> str:
-    if not service.jobs.state(request.lane, request.id).running:
+    if not service.jobs.state(request.lane, request.key).running:
         return "Waiting for the worker"
     with service.database.read() as connection:
-        task = find_task(connection, request.task)
+        task = find_task(connection, request.subject)
     return "Reading" if request.lane == FILES else (task and task.progress) or "Computing"
 
 
@@ -139,9 +130,8 @@ def _checked_lane(state: State, order: Order) -> str:
 
 
 def _find(service: Service, name: str, request_id: str) -> Request:
-    with service.database.read() as connection:
-        for request in store.find(connection, task=name, id=request_id):
-            return request
+    if request := service.jobs.find_request(name, request_id):
+        return request
     raise errors.NotFound(
         f"The task '{name}' has no such request. Outcomes are kept for a day, and go with the task."
     )

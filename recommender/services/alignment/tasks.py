@@ -16,7 +16,6 @@ from recommender.alignment.matching import Matching
 from recommender.errors import Conflict, NotFound
 from recommender.services.alignment.schemas import LabelSet, Undo
 from recommender.services.service import Service
-from recommender.storage import alignment_requests as requests
 from recommender.storage import alignments as store
 from recommender.storage.alignments import TaskRecord
 
@@ -85,7 +84,7 @@ def lane_of(task: TaskRecord) -> str:
 
 
 def want_refit(service: Service, connection: Connection, task: TaskRecord) -> None:
-    service.jobs.want(connection, lane_of(task), REFIT + task.name, _QUIET_SECONDS)
+    service.jobs.enqueue(connection, lane_of(task), REFIT + task.name, _QUIET_SECONDS)
 
 
 def list_tasks(service: Service) -> list[dict[str, Any]]:
@@ -100,12 +99,11 @@ def describe(service: Service, name: str) -> dict[str, Any]:
 
 def delete(service: Service, name: str) -> None:
     with service.database.write() as connection:
-        pending = requests.remove(connection, task=name)
-        if not pending:
+        if not service.jobs.drop_requests(connection, subject=name):
             store.get_task(connection, name)
         store.delete_task(connection, name)
-        for lane, key in [*pending, (QUICK, REFIT + name), (GCN, REFIT + name)]:
-            service.jobs.drop(connection, lane, key)
+        for lane in (QUICK, GCN):
+            service.jobs.drop(connection, lane, REFIT + name)
 
 
 def add_labels(service: Service, name: str, given: LabelSet) -> dict[str, Any]:

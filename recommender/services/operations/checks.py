@@ -32,7 +32,6 @@ def examine(settings: Settings) -> Iterator[Finding]:
     if folder.level == "FAILED":
         return
     yield _run("Database", _database, settings)
-    yield _run("Queue", _queue, settings)
     for name in settings.knowledge_bases:
         yield _run(f"Knowledge base '{name}'", partial(_knowledge_base, name), settings)
     if settings.knowledge_bases:
@@ -68,13 +67,6 @@ def _database(settings: Settings) -> str:
     if not settings.worker and not workers:
         raise _Concern("no worker is running, so models are not refitted: run `linkwright worker`")
     return f"{database.name}, workers running: {workers}"
-
-
-def _queue(settings: Settings) -> str:
-    with closing(folders.open_queue(settings)) as queue:
-        if trouble := queue.trouble():
-            raise Unavailable(trouble)
-    return "reachable"
 
 
 def _knowledge_base(name: str, settings: Settings) -> str:

@@ -48,8 +48,8 @@ def health(service: Service) -> Health:
         problems.append("No worker is running, so models are not refitted.")
     if shutil.disk_usage(service.settings.data_dir).free < _FULL_BYTES:
         problems.append("The disk that holds the data folder is full, or nearly.")
-    if trouble := service.jobs.queue.trouble():
-        problems.append(f"The queue is unavailable: {trouble}")
+    for lane, _ in service.jobs.given_up():
+        problems.append(f"A job in the lane '{lane}' keeps ending its process, and was given up.")
     if starting and not any(e.names and e.ready() for e in service.engines.values()):
         return Health("unavailable", problems)
     return Health("degraded" if problems else "ok", problems)

@@ -9,6 +9,7 @@ from recommender.services.folders import open_catalog
 from recommender.services.runtime import import_for_prediction, return_freed_memory
 from recommender.services.service import Service
 from recommender.settings import Settings
+from recommender.storage.jobs import Job
 from recommender.storage.workers import living_workers
 
 _SYNC_SECONDS = 1500.0
@@ -36,14 +37,18 @@ def refresh(service: Service, name: str, wait: bool) -> None:
         raise NotFound(f"There is no knowledge base '{name}' (configured: {there}).")
     with service.database.write() as connection:
         nodes = {service.node} | {worker.node for worker in living_workers(connection)}
-        wanted = {lane: service.jobs.want(connection, lane, name) for lane in map(sync_lane, nodes)}
-    for lane in wanted:
-        service.jobs.wake(lane)
+        lanes = map(sync_lane, nodes)
+        wanted = {lane: service.jobs.enqueue(connection, lane, name) for lane in lanes}
     if wait and not all(
         service.jobs.wait(lane, name, generation, _SYNC_SECONDS)
         for lane, generation in wanted.items()
     ):
         raise Unavailable(f"The refresh of '{name}' has not finished. See /status.")
+
+
+def sync(service: Service, job: Job) -> None:
+    if job.key in service.settings.knowledge_bases:
+        service.catalog.refresh(job.key)
 
 
 def encode_pending(service: Service, stop: threading.Event) -> None:

@@ -1,4 +1,4 @@
-"""Keeps a process of the server's running."""
+"""Starting a task in a process of its own, and keeping it running."""
 
 import logging
 import pickle
@@ -13,9 +13,17 @@ _RESTART_SECONDS = 2.0
 log = logging.getLogger("recommender.supervisor")
 
 
-class Supervisor:
+def spawn(name: str, task: Callable[[], object]) -> subprocess.Popen[bytes]:
     """Starts a process afresh, not by a fork, after which torch and LightGBM would hang."""
+    # The task goes by pipe, as its settings hold secrets that a command line would show.
+    process = subprocess.Popen([sys.executable, "-P", "-m", __name__, name], stdin=subprocess.PIPE)
+    assert process.stdin
+    with suppress(BrokenPipeError), process.stdin as pipe:
+        pickle.dump(task, pipe)
+    return process
 
+
+class Supervisor:
     def __init__(self, name: str, task: Callable[[], object]) -> None:
         self._name = name
         self._task = task
@@ -30,13 +38,7 @@ class Supervisor:
         if self._process:
             log.warning("The %s has died, and is being restarted", self._name)
         self._started = time.monotonic()
-        # The task goes by pipe, as its settings hold secrets that a command line would show.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, self._name], stdin=subprocess.PIPE
-        )
-        assert self._process.stdin
-        with suppress(BrokenPipeError), self._process.stdin as pipe:
-            pickle.dump(self._task, pipe)
+        self._process = spawn(self._name, self._task)
 
     def stop(self) -> None:
         if self._process:
