@@ -220,7 +220,7 @@ class EntityBuilder:
         found = {
             iri: name_in_iri(iri) for iri in self._nameless & (self._classes | self._properties)
         }
-        for iris in self._by_type(instances):
+        for types, iris in self._by_type(instances).items():
             texts = {iri: self._records.texts(iri) for iri in iris[:_NAME_SAMPLE]}
             columns = defaultdict(list)
             for predicate, value in sorted(pair for pairs in texts.values() for pair in pairs):
@@ -228,18 +228,18 @@ class EntityBuilder:
                     columns[predicate].append(value)
             if chosen := likeliest_name(columns):
                 found |= {iri: dict(self._records.texts(iri)).get(chosen, "") for iri in iris}
-            elif none_named:
+            elif none_named and types:
                 found |= {iri: name_in_iri(iri) for iri in iris}
         self._records.fallback_names = {iri: name for iri, name in found.items() if name}
         self._named |= self._records.fallback_names.keys() & nameless
         self._nameless -= self._records.fallback_names.keys()
 
-    def _by_type(self, iris: Iterable[str]) -> Iterable[list[str]]:
+    def _by_type(self, iris: Iterable[str]) -> dict[frozenset[str], list[str]]:
         groups = defaultdict(list)
         for iri in sorted(iris):
             facts = self._statements[iri]
             groups[frozenset(v for _, n, v in facts if self._roles[n] is _TYPE)].append(iri)
-        return groups.values()
+        return groups
 
     def _in_scope(self) -> set[str]:
         children: defaultdict[str, list[str]] = defaultdict(list)

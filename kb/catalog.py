@@ -60,15 +60,20 @@ class Catalog:
         self._lock = threading.Lock()
 
     def build(self, name: str, progress: Progress | None = None) -> None:
-        """Index if missing, stale or damaged. An endpoint that is down keeps its last index."""
+        """Index if missing, stale or damaged. A source that cannot be read keeps its last index."""
         sync = self._synchronizer(name)
         try:
             sync.update(progress)
         except KnowledgeBaseError as error:
-            if not sync.settings.remote or not sync.is_ready(sync.store.read()):
+            if not sync.is_ready(sync.store.read()):
                 raise
-            log.warning("Knowledge base '%s' stays as last synced: %s", name, error)
+            log.warning("Knowledge base '%s' stays as last read: %s", name, error)
         self._tidy()
+
+    def due(self) -> list[str]:
+        """The knowledge bases for which the schedule asks for an `update`."""
+        self._tidy()
+        return [name for name, sync in self._syncs.items() if sync.needs_work()]
 
     def refresh(self, name: str) -> None:
         """Read the source now. If that fails, it raises and the old index goes on serving."""
@@ -81,7 +86,7 @@ class Catalog:
             for name, sync in self._syncs.items():
                 running = self._refreshing.get(name)
                 if not (running and running.is_alive()) and sync.needs_work():
-                    thread = threading.Thread(target=self._refresh, args=[name], daemon=True)
+                    thread = threading.Thread(target=self.update, args=[name], daemon=True)
                     self._refreshing[name] = thread
                     started.append(thread)
                     thread.start()
@@ -151,7 +156,8 @@ class Catalog:
             raise KnowledgeBaseError(f"The knowledge base '{name}' has no index yet: {reason}")
         return kb
 
-    def _refresh(self, name: str) -> None:
+    def update(self, name: str) -> None:
+        """Do the scheduled work, unless another process is at it. A failure shows in the status."""
         sync = self._syncs[name]
         before = sync.store.read()
         try:
