@@ -46,7 +46,7 @@ def command(
         recommender = service.recommender(name or next(iter(settings.recommenders)))
         prepare_knowledge_bases(settings)
         progress = partial(tqdm, desc="Reading", unit=" documents", leave=False, disable=None)
-        imported, teachers = train_from_export(
+        imported, keys = train_from_export(
             service, recommender, export, project, layer, feature, progress
         )
         first = imported[0]
@@ -58,5 +58,5 @@ def command(
             )
         click.echo("Fitting...", err=True)
         with Worker(service):
-            wait_for_refits(service, recommender, teachers)
-    click.echo(f"Models fitted: {len(teachers)}.")
+            wait_for_refits(service, recommender, keys)
+    click.echo(f"Models fitted: {len(keys)}.")

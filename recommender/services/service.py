@@ -9,18 +9,18 @@ from sqlalchemy import Connection
 from recommender.documents import Document
 from recommender.errors import NotFound
 from recommender.services import folders
-from recommender.services.linking.acceptance import Scorekeeper
-from recommender.services.linking.learnt import LearntCache
+from recommender.services.linking.acceptance import AcceptanceLog
+from recommender.services.linking.model_cache import ModelCache
 from recommender.services.linking.recommenders import Engine, Recommender
 from recommender.settings import Settings
 from recommender.storage.history import History
 from recommender.storage.jobs import Jobs
 from recommender.storage.models import Models
-from recommender.storage.owners import Owner, digest, owners
+from recommender.storage.owners import ModelKey, digest, owners
 from recommender.storage.snapshots import Snapshots
 
 REFITS = "refit"
-"""The lane of linker refits, whose keys are those of the models' owners."""
+"""The lane of linker refits, whose keys are the digests of model keys."""
 
 
 class Service:
@@ -34,10 +34,11 @@ class Service:
         self.snapshots = Snapshots(self.database)
         self.models = Models(self.database)
         self.history = History(self.database)
-        self.scorekeeper = Scorekeeper(self.history)
-        self.learnt = LearntCache(
-            self.database, settings.limits.cached_characters, self.resolve, self._replace_model
+        self.acceptance = AcceptanceLog(self.history)
+        self.model_cache = ModelCache(
+            self.database, settings.limits.cached_characters, self._resolve, self._replace_model
         )
+        self.learnt = self.model_cache
         self.engines: dict[tuple[object, ...], Engine] = {}
         self.recommenders: dict[str, Recommender] = {}
         for name, stated in settings.recommenders.items():
@@ -60,32 +61,23 @@ class Service:
             raise NotFound(f"There is no recommender '{name}'. Check the URL against /status.")
         return self.recommenders[name]
 
-    def teachers(self, annotator: Owner) -> set[Owner]:
-        """The owners of the models in use that learn from this annotator."""
-        found = {
-            recommender.teacher(annotator)
-            for recommender in self.recommenders.values()
-            if recommender.home == annotator.recommender
-        }
-        return {teacher for teacher in found if teacher.user in {None, annotator.user}}
+    def model_keys(self, annotator: ModelKey) -> set[ModelKey]:
+        """Of the models in use that learn from this annotator."""
+        used = {r.model_key(annotator) for r in self.recommenders.values()}
+        return {key for key in used if key.learns_from(annotator)}
 
-    def enqueue_refit(self, connection: Connection, owner: Owner, debounce: float = 0.0) -> int:
-        self.database.upsert(connection, owners, **owner.row())
-        return self.jobs.enqueue(connection, REFITS, owner.key, debounce)
-
-    want_refit = enqueue_refit
-
-    def resolve(self, owner: Owner, documents: list[Document]) -> None:
-        """Looks up the entities that annotators have added since the last sync."""
-        if names := self.recommender(owner.recommender).engine.names:
-            iris = {iri for d in documents for a in d.annotations for iri in a.labels}
-            self.catalog.resolve(names, sorted(iris))
+    def enqueue_refit(self, connection: Connection, key: ModelKey, debounce: float = 0.0) -> int:
+        self.database.upsert(connection, owners, **key.row())
+        return self.jobs.enqueue(connection, REFITS, key.digest, debounce)
 
     def close(self) -> None:
-        self.scorekeeper.flush()
+        self.acceptance.flush()
         self.database.close()
 
-    def _replace_model(self, owner: Owner) -> None:
+    def _resolve(self, key: ModelKey, documents: list[Document]) -> None:
+        self.recommender(key.recommender).engine.resolve(documents)
+
+    def _replace_model(self, key: ModelKey) -> None:
         with self.database.write() as connection:
-            self.models.discard(connection, owner)
-            self.enqueue_refit(connection, owner)
+            self.models.discard(connection, key)
+            self.enqueue_refit(connection, key)

@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from recommender.documents import Document, Mention
 from recommender.storage.database import Database
-from recommender.storage.owners import Owner, owner_column, owners, text_digest
+from recommender.storage.owners import ModelKey, owner_column, owners, text_digest
 from recommender.storage.tables import metadata
 
 _OPEN_DOCUMENTS = 200
@@ -72,19 +72,19 @@ class History:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def offer(self, owner: Owner, recommender: str, text: str, offered: Offered) -> None:
-        theirs = _offers.c.owner == owner.key
+    def offer(self, key: ModelKey, recommender: str, text: str, offered: Offered) -> None:
+        theirs = _offers.c.owner == key.digest
         newest = select(_offers.c.made).where(theirs).order_by(_offers.c.made.desc())
         cutoff = newest.offset(_OPEN_DOCUMENTS).limit(1).scalar_subquery()
         with self._database.write() as connection:
-            self._database.upsert(connection, owners, **owner.row())
-            self._store(connection, owner, recommender, text, offered)
+            self._database.upsert(connection, owners, **key.row())
+            self._store(connection, key, recommender, text, offered)
             connection.execute(delete(_offers).where(theirs, _offers.c.made <= cutoff))
 
-    def settle(self, owner: Owner, recommender: str, documents: Collection[Document]) -> None:
+    def settle(self, key: ModelKey, recommender: str, documents: Collection[Document]) -> None:
         """Compares the new links in edited documents with what was last offered for them."""
         by_text = {text_digest(document.text): document for document in documents}
-        theirs = (_offers.c.owner == owner.key) & (_offers.c.offered_by == recommender)
+        theirs = (_offers.c.owner == key.digest) & (_offers.c.offered_by == recommender)
         outcomes: list[Outcome] = []
         with self._database.write() as connection:
             texts = select(_offers.c.text).where(theirs).order_by(_offers.c.made)
@@ -93,24 +93,24 @@ class History:
                 data = connection.execute(found).scalar_one()
                 offered = msgspec.msgpack.decode(data, type=Offered)
                 outcomes += offered.settle(by_text[text])
-                self._store(connection, owner, recommender, text, offered)
+                self._store(connection, key, recommender, text, offered)
             if outcomes:
-                earlier = self.outcomes(connection, owners.c.owner == owner.key).get(owner, b"")
+                earlier = self.outcomes(connection, owners.c.owner == key.digest).get(key, b"")
                 data = earlier + bytes(outcomes)
-                self._database.upsert(connection, _outcomes, owner=owner.key, data=data)
+                self._database.upsert(connection, _outcomes, owner=key.digest, data=data)
 
-    def outcomes(self, connection: Connection, which: ColumnElement[bool]) -> dict[Owner, bytes]:
+    def outcomes(self, connection: Connection, which: ColumnElement[bool]) -> dict[ModelKey, bytes]:
         """Each owner's outcomes, oldest first."""
         rows = connection.execute(select(owners, _outcomes.c.data).join(_outcomes).where(which))
-        return {Owner.of(row): row.data for row in rows}
+        return {ModelKey.of(row): row.data for row in rows}
 
     def _store(
-        self, connection: Connection, owner: Owner, recommender: str, text: str, offered: Offered
+        self, connection: Connection, key: ModelKey, recommender: str, text: str, offered: Offered
     ) -> None:
         self._database.upsert(
             connection,
             _offers,
-            owner=owner.key,
+            owner=key.digest,
             offered_by=recommender,
             text=text,
             made=time.time(),

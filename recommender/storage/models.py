@@ -16,7 +16,7 @@ from sqlalchemy import (
 )
 
 from recommender.storage.database import Database
-from recommender.storage.owners import Owner, digest, owner_column, owners
+from recommender.storage.owners import ModelKey, digest, owner_column, owners
 from recommender.storage.tables import metadata
 
 _models = Table(
@@ -52,24 +52,24 @@ class Models:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def find(self, connection: Connection, which: ColumnElement[bool]) -> dict[Owner, Fit]:
+    def find(self, connection: Connection, which: ColumnElement[bool]) -> dict[ModelKey, Fit]:
         figures = [_models.c[name] for name in Fit._fields]
         rows = connection.execute(select(owners, *figures).join(_models).where(which))
-        return {Owner.of(row): Fit(*row[-len(figures) :]) for row in rows}
+        return {ModelKey.of(row): Fit(*row[-len(figures) :]) for row in rows}
 
-    def checksum(self, connection: Connection, owner: Owner) -> str | None:
-        return connection.scalar(select(_models.c.checksum).where(_models.c.owner == owner.key))
+    def checksum(self, connection: Connection, key: ModelKey) -> str | None:
+        return connection.scalar(select(_models.c.checksum).where(_models.c.owner == key.digest))
 
-    def read(self, connection: Connection, owner: Owner) -> bytes:
-        found = select(_models.c.checksum, _models.c.data).where(_models.c.owner == owner.key)
+    def read(self, connection: Connection, key: ModelKey) -> bytes:
+        found = select(_models.c.checksum, _models.c.data).where(_models.c.owner == key.digest)
         checksum, data = connection.execute(found).one()
         if digest(data) != checksum:
             raise ValueError("the stored model does not match its checksum")
         return data
 
-    def publish(self, connection: Connection, owner: Owner, fit: Fit, data: bytes) -> None:
-        self._database.upsert(connection, owners, **owner.row())
-        self._database.upsert(connection, _models, owner=owner.key, data=data, **fit._asdict())
+    def publish(self, connection: Connection, key: ModelKey, fit: Fit, data: bytes) -> None:
+        self._database.upsert(connection, owners, **key.row())
+        self._database.upsert(connection, _models, owner=key.digest, data=data, **fit._asdict())
 
-    def discard(self, connection: Connection, owner: Owner) -> None:
-        connection.execute(delete(_models).where(_models.c.owner == owner.key))
+    def discard(self, connection: Connection, key: ModelKey) -> None:
+        connection.execute(delete(_models).where(_models.c.owner == key.digest))

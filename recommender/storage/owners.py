@@ -23,7 +23,9 @@ CURATOR = "CURATION_USER"
 """The user under whose name INCEpTION sends curated documents."""
 
 
-class Owner(NamedTuple):
+class ModelKey(NamedTuple):
+    """Names a model and, if it has a user, that annotator's documents."""
+
     recommender: str
     project: str
     layer: str
@@ -32,14 +34,17 @@ class Owner(NamedTuple):
     """None for what all annotators of the project share."""
 
     @property
-    def key(self) -> str:
+    def digest(self) -> str:
         return digest(json.dumps(self).encode())
 
+    def learns_from(self, annotator: "ModelKey") -> bool:
+        return self in (annotator, annotator._replace(user=None))
+
     def row(self) -> dict[str, Any]:
-        return {"owner": self.key, **self._asdict()}
+        return {"owner": self.digest, **self._asdict()}
 
     @classmethod
-    def of(cls, row: Any) -> "Owner":
+    def of(cls, row: Any) -> "ModelKey":
         return cls(row.recommender, row.project, row.layer, row.feature, row.user)
 
 
@@ -52,7 +57,7 @@ def text_digest(text: str) -> str:
     return digest(text.encode("utf-8", "surrogatepass"))
 
 
-# Every table of annotators' data refers to this one, so deleting an owner deletes all of it.
+# Every table of annotators' data refers to this one, so deleting a row here deletes all of it.
 owners = Table(
     "owners",
     metadata,
@@ -76,9 +81,9 @@ def matching(**fields: str | None) -> ColumnElement[bool]:
     return and_(true(), *stated)
 
 
-def find_owners(connection: Connection, which: ColumnElement[bool]) -> list[Owner]:
-    return [Owner.of(row) for row in connection.execute(select(owners).where(which))]
+def find_keys(connection: Connection, which: ColumnElement[bool]) -> list[ModelKey]:
+    return [ModelKey.of(row) for row in connection.execute(select(owners).where(which))]
 
 
-def delete_owner(connection: Connection, owner: Owner) -> None:
-    connection.execute(delete(owners).where(owners.c.owner == owner.key))
+def delete_data(connection: Connection, key: ModelKey) -> None:
+    connection.execute(delete(owners).where(owners.c.owner == key.digest))

@@ -25,7 +25,7 @@ from sqlalchemy import (
 
 from recommender.documents import Annotation, Document, Rejection
 from recommender.storage.database import Database
-from recommender.storage.owners import Owner, digest, owner_column, owners, text_digest
+from recommender.storage.owners import ModelKey, digest, owner_column, owners, text_digest
 from recommender.storage.tables import metadata
 
 Unread = Mapping[str, Callable[[], Document]]
@@ -67,7 +67,7 @@ class Manifest(msgspec.Struct, frozen=True):
 
 
 class Snapshot(NamedTuple):
-    owner: Owner
+    key: ModelKey
     version: str
     documents: int
     annotations: int
@@ -123,25 +123,25 @@ class Snapshots:
         figures = [_snapshots.c[name] for name in Snapshot._fields[1:]]
         found = select(owners, *figures).join(_snapshots).where(which)
         rows = connection.execute(found.order_by(_snapshots.c.updated.desc()))
-        return [Snapshot(Owner.of(row), *row[-len(figures) :]) for row in rows]
+        return [Snapshot(ModelKey.of(row), *row[-len(figures) :]) for row in rows]
 
-    def manifest(self, connection: Connection, owner: Owner) -> Manifest:
+    def manifest(self, connection: Connection, key: ModelKey) -> Manifest:
         data = connection.scalar(
-            select(_snapshots.c.manifest).where(_snapshots.c.owner == owner.key)
+            select(_snapshots.c.manifest).where(_snapshots.c.owner == key.digest)
         )
         return msgspec.msgpack.decode(data, type=Manifest) if data else Manifest()
 
     def documents(
-        self, connection: Connection, owner: Owner, digests: Collection[str]
+        self, connection: Connection, key: ModelKey, digests: Collection[str]
     ) -> Iterator[tuple[str, Document]]:
-        for which in _among(owner, digests):
+        for which in _among(key, digests):
             found = select(_documents.c.digest, _documents.c.data).where(which)
             yield from ((row.digest, _decode(row.data)) for row in connection.execute(found))
 
     def replace(
         self,
         connection: Connection,
-        owner: Owner,
+        key: ModelKey,
         documents: Unread,
         rejected: Unread | None = None,
     ) -> bool:
@@ -149,16 +149,16 @@ class Snapshots:
 
         Earlier rejections stay unless `rejected` is given.
         """
-        old = self.manifest(connection, owner)
+        old = self.manifest(connection, key)
         stored = {entry.digest: entry for entry in old.documents + old.rejected}
-        self._database.upsert(connection, owners, **owner.row())
+        self._database.upsert(connection, owners, **key.row())
 
         for name, read in {**documents, **(rejected or {})}.items():
             if name not in stored:
                 document = read()
                 counts = len(document.annotations), len(document.rejections)
                 stored[name] = Entry(name, text_digest(document.text), *counts)
-                row = {"owner": owner.key, "digest": name, "data": encode(document)}
+                row = {"owner": key.digest, "digest": name, "data": encode(document)}
                 connection.execute(insert(_documents), row)
 
         new = Manifest(
@@ -168,13 +168,13 @@ class Snapshots:
         if new == old:
             return False
         kept = {entry.digest for entry in new.documents + new.rejected}
-        for which in _among(owner, stored.keys() - kept):
+        for which in _among(key, stored.keys() - kept):
             connection.execute(delete(_documents).where(which))
         manifest = msgspec.msgpack.encode(new)
         self._database.upsert(
             connection,
             _snapshots,
-            owner=owner.key,
+            owner=key.digest,
             version=digest(manifest),
             documents=len(new.documents),
             annotations=sum(entry.annotations for entry in new.documents),
@@ -185,7 +185,7 @@ class Snapshots:
         return True
 
 
-def _among(owner: Owner, digests: Collection[str]) -> Iterator[ColumnElement[bool]]:
+def _among(key: ModelKey, digests: Collection[str]) -> Iterator[ColumnElement[bool]]:
     """In batches, since a statement takes only so many parameters."""
     for batch in chunked(digests, 500):
-        yield (_documents.c.owner == owner.key) & _documents.c.digest.in_(batch)
+        yield (_documents.c.owner == key.digest) & _documents.c.digest.in_(batch)

@@ -13,7 +13,7 @@ from recommender.inception.messages import parse_predict, parse_train
 from recommender.services.linking import predicting, training
 from recommender.services.linking.exports import train_from_export
 from recommender.services.linking.recommenders import Recommender
-from recommender.storage.owners import Owner
+from recommender.storage.owners import ModelKey
 from recommender.web.context import (
     allow_only,
     deadline,
@@ -39,14 +39,14 @@ class _Link(msgspec.Struct, forbid_unknown_fields=True):
 @blueprint.post("/<recommender>/train")
 def train(recommender: str) -> Response:
     chosen, wait = service().recommender(recommender), wants_wait()
-    response, teachers = _learn(chosen)
+    response, keys = _learn(chosen)
     if wait:
         current_app.extensions["admission"].body_done()
-        training.wait_for_refits(service(), chosen, teachers)
+        training.wait_for_refits(service(), chosen, keys)
     return response
 
 
-def _learn(recommender: Recommender) -> tuple[Response, set[Owner]]:
+def _learn(recommender: Recommender) -> tuple[Response, set[ModelKey]]:
     """From INCEpTION's JSON, or from a project export sent as the body or as a form's file."""
     if request.mimetype == "multipart/form-data":
         if len(request.files) != 1:
@@ -58,8 +58,8 @@ def _learn(recommender: Recommender) -> tuple[Response, set[Owner]]:
         return Response(status=204), training.train(service(), recommender, parse_train(body))
     allow_only("project", "layer", "feature", "wait")
     which = query("project", int), query("layer", str), query("feature", str)
-    imported, teachers = train_from_export(service(), recommender, export, *which)
-    return json_response({"learnt": [one._asdict() for one in imported]}), teachers
+    imported, keys = train_from_export(service(), recommender, export, *which)
+    return json_response({"learnt": [one._asdict() for one in imported]}), keys
 
 
 @blueprint.post("/<recommender>/predict")
@@ -74,9 +74,9 @@ def predict(recommender: str) -> Response:
 def link(recommender: str) -> Response:
     chosen = service().recommender(recommender)
     asked = read_json(_Link)
-    teacher = predicting.find_teacher(
+    key = predicting.find_model(
         service(), chosen, asked.project, asked.user, asked.layer, asked.feature
     )
     document = Document(asked.text)
-    mentions = predicting.suggest(service(), chosen, document, teacher, Layer(), deadline())
+    mentions = predicting.suggest(service(), chosen, document, key, Layer(), deadline())
     return json_response({"mentions": [plain_mention(mention, asked.text) for mention in mentions]})

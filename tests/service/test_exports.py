@@ -19,8 +19,8 @@ def export():
 
 
 def learnt_from(client, annotator):
-    owner = client.service.recommender("linker").owner(3, ENTITY, "concept", annotator.user)
-    documents = client.service.learnt.current(owner).corpus.documents
+    key = client.service.recommender("linker").annotator(3, ENTITY, "concept", annotator.user)
+    documents = client.service.model_cache.current(key).corpus.documents
     return {d.text: ([a.labels for a in d.annotations], len(d.rejections)) for d in documents}
 
 

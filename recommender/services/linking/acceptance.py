@@ -7,28 +7,28 @@ from concurrent.futures import ThreadPoolExecutor
 
 from recommender.documents import Document, Mention
 from recommender.storage.history import History, Offered
-from recommender.storage.owners import Owner, text_digest
+from recommender.storage.owners import ModelKey, text_digest
 
 _BACKLOG = 100
 
 log = logging.getLogger(__name__)
 
 
-class Scorekeeper:
+class AcceptanceLog:
     def __init__(self, history: History) -> None:
         self._history = history
         # One thread, so that an offer is stored before the choice that follows it.
-        self._thread = ThreadPoolExecutor(1, "scorekeeper")
+        self._thread = ThreadPoolExecutor(1, "acceptance")
         self._room = threading.Semaphore(_BACKLOG)
 
     def offered(
-        self, owner: Owner, recommender: str, document: Document, mentions: list[Mention]
+        self, key: ModelKey, recommender: str, document: Document, mentions: list[Mention]
     ) -> None:
         text, offered = text_digest(document.text), Offered.of(document, mentions)
-        self._later(lambda: self._history.offer(owner, recommender, text, offered))
+        self._later(lambda: self._history.offer(key, recommender, text, offered))
 
-    def chosen(self, owner: Owner, recommender: str, documents: Collection[Document]) -> None:
-        self._later(lambda: self._history.settle(owner, recommender, documents))
+    def chosen(self, key: ModelKey, recommender: str, documents: Collection[Document]) -> None:
+        self._later(lambda: self._history.settle(key, recommender, documents))
 
     def flush(self) -> None:
         self._thread.submit(lambda: None).result()

@@ -10,7 +10,7 @@ from recommender.inception.export import read_export
 from recommender.services.linking.recommenders import Recommender
 from recommender.services.linking.training import check_length, store
 from recommender.services.service import Service
-from recommender.storage.owners import Owner
+from recommender.storage.owners import ModelKey
 from recommender.storage.snapshots import by_content
 
 
@@ -32,10 +32,10 @@ def train_from_export(
     layer: str | None = None,
     feature: str | None = None,
     progress: Callable[[list[str]], Iterable[str]] = iter,
-) -> tuple[list[Imported], set[Owner]]:
+) -> tuple[list[Imported], set[ModelKey]]:
     """Replaces the snapshot of each user in the export, as their own train would.
 
-    Also returns the owners of the models that learn from them.
+    Also returns the keys of the models that learn from them.
     """
     export = read_export(file, layer, feature, bool(recommender.engine.names), progress)
     project = export.project if project is None else project
@@ -51,14 +51,14 @@ def train_from_export(
         for document in documents:
             check_length(document, service.settings.limits)
 
-    imported, teachers = [], set()
+    imported, keys = [], set()
     for user, documents in users.items():
         annotated = [replace(d, rejections=()) for d in documents if d.annotations]
         # Kept apart, so that they outlast the ordinary trains that replace the annotations.
         rejected = [replace(d, annotations=()) for d in documents if d.rejections]
-        owner = recommender.owner(project, export.layer, export.feature, user)
-        teachers |= store(service, owner, by_content(annotated), by_content(rejected))
-        service.resolve(owner, annotated)
+        key = recommender.annotator(project, export.layer, export.feature, user)
+        keys |= store(service, key, by_content(annotated), by_content(rejected))
+        recommender.engine.resolve(annotated)
         counts = (
             sum(len(d.annotations) for d in annotated),
             sum(len(d.rejections) for d in rejected),
@@ -66,4 +66,4 @@ def train_from_export(
         imported.append(
             Imported(project, export.layer, export.feature, user, len(annotated), *counts)
         )
-    return imported, teachers
+    return imported, keys

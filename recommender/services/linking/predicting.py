@@ -5,23 +5,23 @@ import time
 from recommender.documents import Document, Layer, Mention
 from recommender.errors import InvalidInput, NotFound
 from recommender.inception.messages import PredictRequest, write_reply
-from recommender.services.linking.learnt import Learnt
+from recommender.services.linking.model_cache import ModelState
 from recommender.services.linking.recommenders import Recommender
 from recommender.services.linking.training import check_length
 from recommender.services.service import Service
-from recommender.storage.owners import CURATOR, Owner, matching
+from recommender.storage.owners import ModelKey, matching
 
 
 def predict(
     service: Service, recommender: Recommender, request: PredictRequest, deadline: float
 ) -> bytes:
     """The reply to INCEpTION."""
-    annotator = recommender.owner(request.project, request.layer, request.feature, request.user)
-    teacher = recommender.teacher(annotator)
-    mentions = suggest(service, recommender, request.document, teacher, request.rules, deadline)
+    annotator = recommender.annotator(request.project, request.layer, request.feature, request.user)
+    key = recommender.model_key(annotator)
+    mentions = suggest(service, recommender, request.document, key, request.rules, deadline)
     reply = write_reply(request, mentions)
     # Last, so that its thread does not hold up the reply.
-    service.scorekeeper.offered(annotator, recommender.name, request.document, mentions)
+    service.acceptance.offered(annotator, recommender.name, request.document, mentions)
     return reply
 
 
@@ -29,47 +29,43 @@ def suggest(
     service: Service,
     recommender: Recommender,
     document: Document,
-    teacher: Owner | None,
+    key: ModelKey | None,
     layer: Layer,
     deadline: float,
 ) -> list[Mention]:
-    """Without a teacher, nobody's annotations are used."""
+    """Without a key, nobody's annotations are used."""
     check_length(document, service.settings.limits)
-    linker = recommender.engine.linker(patience=(deadline - time.monotonic()) / 2)
-    learnt = service.learnt.current(teacher) if teacher else Learnt()
+    linker = recommender.engine.linker(timeout=(deadline - time.monotonic()) / 2)
+    state = service.model_cache.current(key) if key else ModelState()
     return linker.suggest(
         document,
-        learnt.corpus.memory,
-        learnt.model,
+        state.corpus.stats,
+        state.model,
         layer=layer,
         offer=recommender.settings.offer,
         deadline=deadline,
     )
 
 
-def find_teacher(
+def find_model(
     service: Service,
     recommender: Recommender,
     project: int | None,
     user: str | None,
     layer: str | None,
     feature: str | None,
-) -> Owner | None:
+) -> ModelKey | None:
     """The one trained model that fits a partial description, or None if nothing is described."""
     if project is user is layer is feature is None:
         return None
-    sharing = recommender.settings.sharing
-    if user is None and sharing == "none":
+    if user is None and recommender.settings.sharing == "none":
         raise InvalidInput("Each annotator has a model of their own, so name the 'user' too.")
-    which = matching(
-        recommender=recommender.home,
-        project=None if project is None else str(project),
-        user={"none": user, "project": None, "curated": CURATOR}[sharing],
-        layer=layer,
-        feature=feature,
-    )
+    number = None if project is None else str(project)
+    which = matching(recommender=recommender.home, project=number, layer=layer, feature=feature)
     with service.database.read() as connection:
-        found = {recommender.teacher(s.owner) for s in service.snapshots.find(connection, which)}
+        annotators = [snapshot.key for snapshot in service.snapshots.find(connection, which)]
+    asked = ((recommender.model_key(one._replace(user=user)), one) for one in annotators)
+    found = {key for key, annotator in asked if key.learns_from(annotator)}
     if not found:
         raise NotFound(
             f"'{recommender.name}' has learnt nothing for this project, user, layer and feature."
@@ -81,3 +77,6 @@ def find_teacher(
         )
         raise InvalidInput(f"Several models fit, so name one of these: {'; '.join(choices)}.")
     return found.pop()
+
+
+find_teacher = find_model

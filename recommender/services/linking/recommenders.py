@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from kb.catalog import Catalog
 from kb.search import Browsable
+from recommender.documents import Document
 from recommender.errors import Unavailable
 from recommender.linking.embeddings import Embeddings
 from recommender.linking.linker import Linker
 from recommender.settings import RecommenderSettings
-from recommender.storage.owners import CURATOR, Owner
+from recommender.storage.owners import CURATOR, ModelKey
 
 
 class Engine:
@@ -29,9 +30,9 @@ class Engine:
     def ready(self) -> bool:
         return all(self._catalog.status(name).ready for name in self.names)
 
-    def knowledge_base(self, patience: float = 0.0) -> Browsable | None:
-        """Waits for up to `patience` seconds if its first index is still being built."""
-        deadline = time.monotonic() + patience
+    def knowledge_base(self, timeout: float = 0.0) -> Browsable | None:
+        """Waits for up to `timeout` seconds if its first index is still being built."""
+        deadline = time.monotonic() + timeout
         for name in self.names:
             while not (status := self._catalog.status(name)).ready:
                 if status.error:
@@ -43,13 +44,19 @@ class Engine:
                 time.sleep(0.1)
         return self._catalog.open(self.names) if self.names else None
 
-    def linker(self, patience: float = 0.0) -> Linker:
-        kb = self.knowledge_base(patience)
+    def linker(self, timeout: float = 0.0) -> Linker:
+        kb = self.knowledge_base(timeout)
         version = None if kb is None else kb.version
         with self._lock:
             if self._current is None or self._current[0] != version:
                 self._current = version, Linker(kb, self.method, self.embeddings)
             return self._current[1]
+
+    def resolve(self, documents: list[Document]) -> None:
+        """Looks up the entities that annotators have added since the last sync."""
+        if self.names:
+            iris = {iri for d in documents for a in d.annotations for iri in a.labels}
+            self._catalog.resolve(self.names, sorted(iris))
 
     def encoded(self) -> bool:
         """Whether the knowledge base's vectors are complete."""
@@ -68,16 +75,10 @@ class Recommender:
         """The recommender under whose name its annotations and models are stored."""
         return self.settings.model or self.name
 
-    def knowledge_base(self) -> Browsable | None:
-        return self.engine.knowledge_base()
+    def annotator(self, project: int, layer: str, feature: str, user: str) -> ModelKey:
+        return ModelKey(self.home, str(project), layer, feature, user)
 
-    def linker(self) -> Linker:
-        return self.engine.linker()
-
-    def owner(self, project: int, layer: str, feature: str, user: str) -> Owner:
-        return Owner(self.home, str(project), layer, feature, user)
-
-    def teacher(self, annotator: Owner) -> Owner:
-        """Whose model makes the suggestions for this annotator."""
+    def model_key(self, annotator: ModelKey) -> ModelKey:
+        """The sharing rule: which model makes the suggestions for this annotator."""
         users = {"none": annotator.user, "project": None, "curated": CURATOR}
-        return annotator._replace(user=users[self.settings.sharing])
+        return annotator._replace(recommender=self.home, user=users[self.settings.sharing])

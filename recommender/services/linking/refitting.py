@@ -1,4 +1,4 @@
-"""Fitting an owner's model, and noticing the models that are out of date."""
+"""Fitting a model, and noticing the models that are out of date."""
 
 import logging
 import time
@@ -8,7 +8,7 @@ from sqlalchemy import true
 from recommender.services.service import REFITS, Service
 from recommender.storage.jobs import Job
 from recommender.storage.models import Fit
-from recommender.storage.owners import Owner, digest, find_owners, owners
+from recommender.storage.owners import ModelKey, digest, find_keys, owners
 
 _INDEXING_SECONDS = 60.0
 
@@ -18,20 +18,20 @@ log = logging.getLogger(__name__)
 def refit(service: Service, job: Job) -> None:
     which = owners.c.owner == job.key
     with service.database.read() as connection:
-        found = find_owners(connection, which)
+        found = find_keys(connection, which)
         stored = service.models.find(connection, which)
     if not found:
         return
-    owner = found[0]
-    if owner.recommender not in service.recommenders:
-        log.warning("This worker's settings have no recommender '%s' to refit", owner.recommender)
+    key = found[0]
+    if key.recommender not in service.recommenders:
+        log.warning("This worker's settings have no recommender '%s' to refit", key.recommender)
         return
-    engine = service.recommender(owner.recommender).engine
-    engine.knowledge_base(patience=_INDEXING_SECONDS)
-    corpus = service.learnt.current(owner, with_model=False).corpus
-    method, vectors = _method(service, owner), _vectors(service, owner)
-    old = stored.get(owner)
-    if not corpus.made or (old and old[1:4] == (corpus.version, method, vectors)):
+    engine = service.recommender(key.recommender).engine
+    engine.knowledge_base(timeout=_INDEXING_SECONDS)
+    corpus = service.model_cache.current(key, with_model=False).corpus
+    method, vectors = _method(service, key), _vectors(service, key)
+    old = stored.get(key)
+    if not corpus.by_sources or (old and old[1:4] == (corpus.version, method, vectors)):
         return
 
     started = time.monotonic()
@@ -42,16 +42,16 @@ def refit(service: Service, job: Job) -> None:
     fit = Fit(digest(data), corpus.version, method, vectors, time.time(), seconds, importance)
     with service.database.write() as connection:
         if service.jobs.holds(connection, job):
-            service.models.publish(connection, owner, fit, data)
+            service.models.publish(connection, key, fit, data)
     log.info(
         "Refitted a model of '%s' on %d documents in %.1f s",
-        owner.recommender,
-        len(corpus.made),
+        key.recommender,
+        len(corpus.by_sources),
         seconds,
     )
 
 
-def want_outdated(service: Service) -> None:
+def enqueue_outdated(service: Service) -> None:
     """Queues the models that the settings, or newly complete vectors, have left behind."""
     with service.database.read() as connection:
         snapshots = service.snapshots.find(connection, true())
@@ -59,30 +59,30 @@ def want_outdated(service: Service) -> None:
     states = service.jobs.states(REFITS)
     bases: dict[str, tuple[str, str]] = {}
     outdated = []
-    for owner in {t for s in snapshots if s.documents for t in service.teachers(s.owner)}:
-        if owner.key in states and states[owner.key].pending:
+    for key in {t for s in snapshots if s.documents for t in service.model_keys(s.key)}:
+        if key.digest in states and states[key.digest].pending:
             continue
-        if not service.recommender(owner.recommender).engine.ready():
+        if not service.recommender(key.recommender).engine.ready():
             continue
-        if owner.recommender not in bases:
-            bases[owner.recommender] = _method(service, owner), _vectors(service, owner)
-        method, vectors = bases[owner.recommender]
-        fit = fits.get(owner)
+        if key.recommender not in bases:
+            bases[key.recommender] = _method(service, key), _vectors(service, key)
+        method, vectors = bases[key.recommender]
+        fit = fits.get(key)
         # Vectors are incomplete for a moment after each sync, which is no reason to refit.
         settled = vectors or service.embeddings is None
         if not fit or fit.method != method or (settled and fit.vectors != vectors):
-            outdated.append(owner)
+            outdated.append(key)
     if outdated:
         with service.database.write() as connection:
-            for owner in outdated:
-                service.want_refit(connection, owner)
+            for key in outdated:
+                service.enqueue_refit(connection, key)
 
 
-def _method(service: Service, owner: Owner) -> str:
-    engine = service.recommender(owner.recommender).engine
+def _method(service: Service, key: ModelKey) -> str:
+    engine = service.recommender(key.recommender).engine
     return " ".join([engine.method.detector, engine.method.ranker, *engine.names])
 
 
-def _vectors(service: Service, owner: Owner) -> str:
-    encoded = service.recommender(owner.recommender).engine.encoded()
+def _vectors(service: Service, key: ModelKey) -> str:
+    encoded = service.recommender(key.recommender).engine.encoded()
     return (encoded and service.settings.embeddings) or ""

@@ -28,7 +28,7 @@ class Hit:
 
 
 def searchable(recommender: Recommender) -> Browsable:
-    if (kb := recommender.knowledge_base()) is None:
+    if (kb := recommender.engine.knowledge_base()) is None:
         raise NotFound(f"The recommender '{recommender.name}' has no knowledge base to search.")
     return kb
 

@@ -2,7 +2,7 @@
 
 from recommender.errors import InvalidInput
 from recommender.services.service import REFITS, Service
-from recommender.storage.owners import delete_owner, find_owners, matching
+from recommender.storage.owners import delete_data, find_keys, matching
 
 
 def forget(service: Service, project: int | None, user: str | None, home: str | None = None) -> int:
@@ -10,16 +10,16 @@ def forget(service: Service, project: int | None, user: str | None, home: str | 
     if project is None and user is None:
         raise InvalidInput("Name the 'user', the 'project' or both whose data is to be deleted.")
     which = matching(project=None if project is None else str(project), user=user, recommender=home)
-    service.scorekeeper.flush()
+    service.acceptance.flush()
     with service.database.write() as connection:
         snapshots = service.snapshots.find(connection, which)
         # A project's shared model has learnt from the user too.
-        shared = {snapshot.owner._replace(user=None) for snapshot in snapshots}
-        deleted = shared.union(find_owners(connection, which))
-        for owner in deleted:
-            delete_owner(connection, owner)
-            service.jobs.drop(connection, REFITS, owner.key)
-    for owner in deleted:
-        service.learnt.evict(owner)
+        shared = {snapshot.key._replace(user=None) for snapshot in snapshots}
+        deleted = shared.union(find_keys(connection, which))
+        for key in deleted:
+            delete_data(connection, key)
+            service.jobs.drop(connection, REFITS, key.digest)
+    for key in deleted:
+        service.model_cache.evict(key)
     service.database.checkpoint()
     return len(snapshots)

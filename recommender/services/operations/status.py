@@ -7,14 +7,14 @@ from typing import Any, Literal, NamedTuple
 
 from recommender.errors import Unavailable
 from recommender.services.linking.instructions import INCEPTION_SETTINGS
-from recommender.services.linking.learnt import version_of
+from recommender.services.linking.model_cache import version_of
 from recommender.services.linking.recommenders import Engine, Recommender
 from recommender.services.operations.access import Grant
 from recommender.services.service import REFITS, Service
 from recommender.settings import Settings
 from recommender.storage.history import Outcome
 from recommender.storage.jobs import JobState
-from recommender.storage.owners import Owner, owners
+from recommender.storage.owners import ModelKey, owners
 from recommender.storage.snapshots import Snapshot
 from recommender.storage.workers import living_workers
 
@@ -112,29 +112,26 @@ def _models(service: Service, recommenders: list[Recommender]) -> list[dict[str,
         outcomes = service.history.outcomes(connection, which)
     jobs = service.jobs.states(REFITS)
 
-    sources: dict[Owner, dict[Snapshot, None]] = {}
-    users: dict[Owner, dict[str, None]] = {}
+    sources: dict[ModelKey, dict[Snapshot, None]] = {}
+    users: dict[ModelKey, dict[str, None]] = {}
     for snapshot in snapshots:
         for recommender in recommenders:
-            teacher = recommender.teacher(snapshot.owner)
-            if recommender.home == teacher.recommender and teacher.user in {
-                None,
-                snapshot.owner.user,
-            }:
-                sources.setdefault(teacher, {})[snapshot] = None
-                users.setdefault(teacher, {})[recommender.name] = None
+            key = recommender.model_key(snapshot.key)
+            if key.learns_from(snapshot.key):
+                sources.setdefault(key, {})[snapshot] = None
+                users.setdefault(key, {})[recommender.name] = None
 
     models = []
-    for owner, parts in sources.items():
-        fit, job = fits.get(owner), jobs.get(owner.key, JobState())
+    for key, parts in sources.items():
+        fit, job = fits.get(key), jobs.get(key.digest, JobState())
         current = fit is not None and fit.version == version_of(list(parts))
         models.append(
             {
-                "recommenders": list(users[owner]),
-                "project": int(owner.project),
-                "layer": owner.layer,
-                "feature": owner.feature,
-                "user": owner.user,
+                "recommenders": list(users[key]),
+                "project": int(key.project),
+                "layer": key.layer,
+                "feature": key.feature,
+                "user": key.user,
                 "documents": sum(part.documents for part in parts),
                 "annotations": sum(part.annotations for part in parts),
                 "rejections": sum(part.rejections for part in parts),
@@ -144,7 +141,7 @@ def _models(service: Service, recommenders: list[Recommender]) -> list[dict[str,
                 "state": _state(job, current),
                 "error": job.error,
                 "importance": fit.importance if fit else {},
-                "history": _chart([outcomes.get(part.owner, b"") for part in parts]),
+                "history": _chart([outcomes.get(part.key, b"") for part in parts]),
             }
         )
     return models

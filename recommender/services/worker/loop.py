@@ -63,7 +63,7 @@ class Worker:
         ]
         if self._refits:
             lanes += HANDLERS.items()
-            chores.append((partial(refitting.want_outdated, service), 5.0))
+            chores.append((partial(refitting.enqueue_outdated, service), 5.0))
         for lane, handler in lanes:
             self._wake_ups.append(threading.Event())
             chores.append((partial(self._serve, lane, handler, self._wake_ups[-1]), 0.0))
