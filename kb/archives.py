@@ -1,11 +1,15 @@
-"""Opens zip archives, and refuses those made to exhaust memory or disk."""
+"""Opens zip and gzip archives, and refuses those made to exhaust memory or disk."""
 
+import gzip
+import io
+import zlib
 from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from kb.errors import LinkwrightError
 
+GZIP_START = b"\x1f\x8b"
 MOST_MEMBERS = 500_000
 MOST_BYTES = 64 << 30
 # XML and RDF shrink 10 to 50 times, a bomb about 1,000 times. What is small does no harm.
@@ -19,6 +23,23 @@ class ArchiveError(LinkwrightError):
 
 def expansion_limit(packed_bytes: int) -> int:
     return min(MOST_BYTES, max(HARMLESS_BYTES, MOST_EXPANSION * packed_bytes))
+
+
+def read_unpacked(source: Path | bytes) -> bytes:
+    """Gunzipped if need be: browsers unpack some downloads and keep the name. Raises ValueError."""
+    data = source.read_bytes() if isinstance(source, Path) else source
+    if not data.startswith(GZIP_START):
+        return data
+    limit, content = expansion_limit(len(data)), io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            while content.tell() <= limit and (block := file.read(1 << 24)):
+                content.write(block)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ValueError(str(error)) from error
+    if content.tell() > limit:
+        raise ValueError(f"it unpacks to over {limit >> 20:,} MB, like a zip bomb")
+    return content.getvalue()
 
 
 def open_zip(file: Path | IO[bytes]) -> ZipFile:

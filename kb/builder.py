@@ -49,6 +49,11 @@ class EntityBuilder:
         self._survey()
         self._name_the_nameless()
 
+    @property
+    def warnings(self) -> list[str]:
+        """What was left out of the source or had to be guessed, in sentences."""
+        return self._statements.warnings
+
     @cached_property
     def members(self) -> set[str]:
         """The IRIs of the entities: named, in use, and within the scope."""
@@ -165,7 +170,8 @@ class EntityBuilder:
                 elif holding[number]:
                     self.holders.add(value)
                     holds = holds or naming[number]
-                elif naming[number]:
+                elif naming[number] and value.startswith(BLANK):
+                    self.holders.add(value)
                     holds = True
             if named:
                 self._named.add(subject)
@@ -179,6 +185,13 @@ class EntityBuilder:
         for subject in through_holders:
             (self._named if self._records.names(subject) else self._nameless).add(subject)
         self._nameless -= self._excluded
+        self._named -= (blank := {node for node in self._named if node.startswith(BLANK)})
+        if unlinkable := blank - self.holders - self._excluded:
+            example = min(name for node in unlinkable for name in self._records.names(node))
+            self._statements.warn(
+                f"Left out, because they have a name but no IRI: {len(unlinkable):,}, "
+                f"such as {example[:100]!r}"
+            )
 
     def _note(self, subject: str, number: int, value: str, is_node: bool) -> None:
         role = self._roles[number]
@@ -227,6 +240,10 @@ class EntityBuilder:
                 if none_named or is_called_a_name(local_name(predicate)):
                     columns[predicate].append(value)
             if chosen := likeliest_name(columns):
+                if not is_called_a_name(local_name(chosen)):
+                    self._statements.warn(
+                        f"Names are taken from {chosen}; to choose another, set label_properties"
+                    )
                 found |= {iri: dict(self._records.texts(iri)).get(chosen, "") for iri in iris}
             elif none_named and types:
                 found |= {iri: name_in_iri(iri) for iri in iris}

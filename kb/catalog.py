@@ -20,7 +20,7 @@ from kb.settings import KnowledgeBaseSettings
 from kb.sync.base import Progress, Synchronizer
 from kb.sync.endpoints import EndpointSynchronizer, LiveSynchronizer
 from kb.sync.files import FileSynchronizer
-from kb.sync.store import IndexStore
+from kb.sync.store import IndexStore, State
 
 RESOLVE_TIMEOUT = 2.0
 REFRESH_TIMEOUT = 5.0
@@ -47,6 +47,8 @@ class Status:
     """What a running build is doing."""
     error: str | None
     degraded: bool
+    warnings: tuple[str, ...] = ()
+    """What was left out of the source or had to be guessed, in sentences."""
 
 
 class Catalog:
@@ -68,6 +70,7 @@ class Catalog:
             if not sync.is_ready(sync.store.read()):
                 raise
             log.warning("Knowledge base '%s' stays as last read: %s", name, error)
+        _log_warnings(name, sync.store.read())
         self._tidy()
 
     def due(self) -> list[str]:
@@ -131,6 +134,7 @@ class Catalog:
             progress=state.progress,
             error=error,
             degraded=error is not None,
+            warnings=state.warnings,
         )
 
     def graph(self, name: str) -> Graph:
@@ -170,6 +174,7 @@ class Catalog:
             return
         if (after := sync.store.read()).index != before.index:
             log.info("Knowledge base '%s': indexed %d entities", name, after.entities)
+            _log_warnings(name, after)
 
     def _tidy(self) -> None:
         with suppress(OSError):
@@ -194,6 +199,11 @@ def _synchronizer(settings: KnowledgeBaseSettings, folder: Path) -> Synchronizer
         else FileSynchronizer
     )
     return kind(settings, IndexStore(folder / f"kb-{digest[:16]}"))
+
+
+def _log_warnings(name: str, state: State) -> None:
+    for warning in state.warnings:
+        log.warning("Knowledge base '%s': %s", name, warning)
 
 
 def _join(threads: Iterable[threading.Thread], timeout: float) -> None:

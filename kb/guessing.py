@@ -25,7 +25,7 @@ _NAMES = {
     Role.FORMER_NAME: "formername formernames previousname previousnames historicalname oldname",
     Role.GIVEN: "givenname givennames firstname firstnames forename forenames christianname given"
     " fname vorname vornamen prenom prenoms voornaam voornamen fornavn fornamn imie jmeno",
-    Role.FAMILY: "familyname lastname surname family lname nachname familienname zuname"
+    Role.FAMILY: "familyname lastname surname lname nachname familienname zuname"
     " nomdefamille apellido apellidos cognome sobrenome achternaam efternavn etternavn efternamn"
     " nazwisko prijmeni",
     Role.PARTICLE: "particle nameparticle namelink particule tussenvoegsel namenszusatz",
@@ -46,10 +46,10 @@ _ROLES = {
 _WHEN = r"(?:dates?|years?|day|datum|jahr|tag|annee|fecha|ano|data|anno|jaar|of|de|di|on|in|at)*"
 _EVENTS = {
     Role.START: "birth|born|dob|yob|geb|geburts?|geboren|naissance|nacimiento|nascita|geboorte"
-    "|founded|founding|foundation|established|inception|grundungs?|gegrundet|start|begin"
+    "|founded|founding|foundation|established|inception|grundungs?|gegrundet|(?:start|begin)(?=date|year)"
     "|published|publication|pub|erscheinungs|erschienen|release|released",
     Role.END: "death|died|dod|yod|gest|gestorben|sterbe|todes|tod|deces|mort|muerte|morte"
-    "|overlijdens?|sterf|dissolved|dissolution|end",
+    "|overlijdens?|sterf|dissolved|dissolution|end(?=date|year)",
 }
 _DATED = {role: re.compile(f"{_WHEN}(?:{events}){_WHEN}") for role, events in _EVENTS.items()}
 _SIGNS = {"*": Role.START, "†": Role.END}
@@ -66,7 +66,11 @@ def local_name(iri: str) -> str:
 def name_in_iri(iri: str) -> str:
     """Such as "Blue Cheese" for ".../BlueCheese". Empty for a code, such as ".../Q64"."""
     name = re.sub(r"^[A-Z]\d{1,3}_(?=[A-Za-z]{3})", "", local_name(iri))  # As in E21_Person.
-    return "" if re.search(r"\d", name) else _WORD_BORDER.sub(" ", name).strip()
+    return "" if re.search(r"\d", name) else split_words(name)
+
+
+def split_words(name: str) -> str:
+    return _WORD_BORDER.sub(" ", name).strip()
 
 
 def compact(name: str) -> str:

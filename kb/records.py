@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from kb.dates import Years, plain_span, year_of, years_of
 from kb.entity import Entity, NameKind, NamePart
 from kb.guessing import local_name, name_in_iri
+from kb.names import name_key
 from kb.schema import BLANK
 from kb.statements import NODE, Statements
 from kb.vocabulary import (
@@ -33,6 +34,7 @@ HOLDER_DEPTH = 2
 """A MeSH heading has concepts, which have terms, which have the texts."""
 
 _OBSOLETE = re.compile(r"(?i)^\[?obsolete\]?[:_ ]+| \(obsolete\)$")
+_PAGES = re.compile(r"(?i)pag|seite|pp$|phone|tel$|issn|id$")
 _UNTELLING = tuple(PREFIXES[prefix] for prefix in ("rdf", "rdfs", "owl", "skos", "wikibase"))
 _NO_NAMES = frozenset({PREFIXES["crm"] + "E42_Identifier"})
 # Looking an enum's member up is slow, and these are needed for every entity.
@@ -103,7 +105,7 @@ class RecordReader:
         related = sorted((nodes[_OTHER].keys() | nodes[_SAME].keys()) - parents.keys())
         if len(related) > MOST_RELATED:
             related = sorted(related, key=lambda other: other not in members)[:MOST_RELATED]
-        start, end = _years(values, types, labels[0] if labels else "")
+        start, end = _years(values, types, labels, literals)
         personal = not _PERSONAL.isdisjoint(values)
         return Entity(
             iri=iri,
@@ -202,12 +204,13 @@ class RecordReader:
         """For what has no property that is known to give its label."""
         given, family, particle = (next(iter(values.get(part, ())), "") for part in PARTS[:3])
         names = self._foremost(values[Role.FALLBACK_NAME])
-        # Beside a first name, "name" may be the surname, as in German and French.
-        if names and given and not family and given.split()[0] not in names[0]:
-            if "," in names[0] or len(names[0].split()) > 2:
-                return names
-            family, names = names[0], ()
-            values[Role.FAMILY][family] = 0
+        # Beside one part, "name" may be the other, as in "Vorname, Name" and "nombre, apellido".
+        lone = "" if given and family else given or family
+        if lone and names and _may_be_other_part(names[0], lone):
+            given, family = given or names[0], family or names[0]
+            values[Role.GIVEN].setdefault(given, 0)
+            values[Role.FAMILY].setdefault(family, 0)
+            names = ()
         composed = " ".join(filter(None, (given, particle, family))) if given or family else ""
         aliases = [name for role in NAMES[1:] for name in values.get(role, ())]
         titles = self._foremost(values.get(Role.FALLBACK_TITLE, {}))
@@ -259,6 +262,11 @@ def _aliases(
     return tuple(kinds), tuple(kinds.values()) if scoped else ()
 
 
+def _may_be_other_part(name: str, part: str) -> bool:
+    words = name_key(name).split()
+    return "," not in name and len(words) <= 3 and set(words).isdisjoint(name_key(part).split())
+
+
 def _parts(
     values: _Values, labels: Container[str], type_label: str
 ) -> tuple[tuple[NamePart, str], ...]:
@@ -269,7 +277,9 @@ def _parts(
     return tuple(parts)
 
 
-def _years(values: _Values, types: Sequence[str], label: str) -> Years:
+def _years(
+    values: _Values, types: Sequence[str], labels: Sequence[str], literals: set[tuple[str, str]]
+) -> Years:
     start = end = None
     if not _DATES.isdisjoint(values):
         start = next(filter(None, map(year_of, values[_START])), None)
@@ -280,7 +290,8 @@ def _years(values: _Values, types: Sequence[str], label: str) -> Years:
             start, end = next(filter(any, spans), (None, None))
     if start or end:
         return start, end
-    return plain_span(label) or (None, None)
+    short = [value for name, value in literals if 8 < len(value) < 12 and not _PAGES.search(name)]
+    return next(filter(None, map(plain_span, [*labels[:1], *sorted(short)])), (None, None))
 
 
 def _size(value: str) -> float:

@@ -42,6 +42,8 @@ class KnowledgeBaseSettings(BaseModel):
 
     source: str = Field(min_length=1)
     """A file, a SPARQL endpoint, or a project in INCEpTION's remote API. Holds no password."""
+    further_sources: Annotated[tuple[str, ...], _ONE_OR_MANY] = ()
+    """More files or folders of the TEI register in `source`, which are read with it as one."""
 
     languages: Annotated[tuple[Language, ...], _ONE_OR_MANY] = ()
     """The languages to read, the one to display first. All of them if empty."""
@@ -130,6 +132,9 @@ class KnowledgeBaseSettings(BaseModel):
         paths: dict[str, Any] = {}
         if not self.remote:
             paths["source"] = str(folder / Path(self.source).expanduser())
+            paths["further_sources"] = tuple(
+                str(folder / Path(each).expanduser()) for each in self.further_sources
+            )
         if self.ca_file:
             paths["ca_file"] = folder / self.ca_file.expanduser()
         return self.model_copy(update=paths)

@@ -9,6 +9,7 @@ import msgspec
 from kb.schema import Schema, Statement
 
 NODE = -1
+MOST_WARNINGS = 50
 Fact = tuple[int, int, str]
 """The language's rank (`NODE` if the value is no text), the property's number, and the value."""
 
@@ -19,14 +20,15 @@ _decode = msgspec.json.Decoder(Fact).decode_lines
 class Statements:
     """Texts in languages that are not read are only counted."""
 
-    def __init__(self, schema: Schema, statements: Iterable[Statement] = ()) -> None:
+    def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self.numbers = {iri: number for number, iri in enumerate(schema.roles)}
         """Of the properties: the known ones by precedence, then the others as they came."""
         self.unread_languages: Counter[str] = Counter()
+        self._warnings: list[str] = []
+        self._warning_count = 0
         # One buffer a subject takes a quarter of the memory that Python objects would.
         self._facts: defaultdict[str, bytearray] = defaultdict(bytearray)
-        self.add(statements)
 
     def add(self, statements: Iterable[Statement]) -> None:
         facts, numbers = self._facts, self.numbers
@@ -45,8 +47,16 @@ class Statements:
             buffer += _encode((rank, number, value))
             buffer += b"\n"
 
-    def __contains__(self, subject: str) -> bool:
-        return subject in self._facts
+    def warn(self, message: str) -> None:
+        """How a source says what it left out or had to guess."""
+        self._warning_count += 1
+        if self._warning_count <= MOST_WARNINGS:
+            self._warnings.append(message)
+
+    @property
+    def warnings(self) -> list[str]:
+        more = self._warning_count - MOST_WARNINGS
+        return self._warnings + ([f"There are {more:,} more warnings"] if more > 0 else [])
 
     def __getitem__(self, subject: str) -> list[Fact]:
         return _decode(self._facts.get(subject, b""))

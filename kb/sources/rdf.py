@@ -7,7 +7,9 @@ from typing import IO
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 
 from kb.schema import BLANK, Statement
-from kb.vocabulary import ON_PROPERTY, SOME_VALUES, SUBCLASS
+from kb.vocabulary import ON_PROPERTY, SOME_VALUES, SUBCLASS, expand
+
+_AXIOM = NamedNode(expand("owl:Axiom"))
 
 
 def read_rdf(
@@ -38,6 +40,8 @@ def read_rdf(
         elif isinstance(subject, BlankNode):
             if isinstance(term, Literal):
                 yield blank + subject.value, predicate, term.value, term.language or ""
+            elif term == _AXIOM:  # It may have a label, yet is no thing.
+                yield blank + subject.value, predicate, _AXIOM.value, None
             elif isinstance(term, NamedNode) and predicate in (ON_PROPERTY, SOME_VALUES):
                 restrictions[subject.value, predicate] = term.value
 

@@ -1,193 +1,246 @@
 """Reads entities from the rows of a spreadsheet or of separated text."""
 
-import csv
-import io
 import re
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-from kb.archives import open_zip
-from kb.schema import Statement
-from kb.vocabulary import ALIAS, BROADER, DEPRECATED, DESCRIPTION, LABEL, TYPE, expand, is_iri
+from rapidfuzz import fuzz
 
-ROWS_ABOVE_HEADER = 50
-_ID = "id"
-_SIZE = expand("gn:population")
-# For the id and the label, an earlier heading wins over a later one.
-_HEADINGS = {
-    _ID: "iri uri conceptiri concepturi id identifier entityid conceptid code url",
-    LABEL: "label preflabel preferredlabel preferredname preferredterm name fullname term title",
-    ALIAS: "alias aliases altlabel altlabels alternativelabel alternativelabels synonym synonyms"
-    " alternatename alternatenames alternativename alternativenames altname altnames variant"
-    " variants othernames alsoknownas aka",
-    DESCRIPTION: "description descriptions definition definitions comment comments note notes",
-    TYPE: "type types class category",
-    BROADER: "parent parents broader",
-    DEPRECATED: "deprecated obsolete",
-    _SIZE: "population",
-}
-_MEANINGS = {
-    heading: (predicate, rank)
-    for predicate, headings in _HEADINGS.items()
-    for rank, heading in enumerate(headings.split())
-}
-_LANGUAGE = re.compile(r"(.*?)[\s_@(\[.-]+([a-z]{2}(?:-[a-z0-9]+)?)[)\]]?")
+from kb.names import name_key
+from kb.schema import Statement
+from kb.settings import KnowledgeBaseSettings
+from kb.sources.columns import Column, Header, find_header, is_header
+from kb.tabular import Report, Row, Table, read_tables
+from kb.vocabulary import ALIAS, LABEL, NAMES, NOTATION, PROPERTIES, Role, expand, is_iri
+
 # Spreadsheets save truth values in the user's language.
 _YES = "true t 1 yes y x ✓ ✔ deprecated obsolete wahr ja vrai oui verdadero sí si vero sì waar"
 _NO = "false f 0 no n - na n/a falsch nein faux non falso onwaar nee"
 _FLAGS = dict.fromkeys(_YES.split(), "true") | dict.fromkeys(_NO.split(), "false")
+_DITTO = frozenset({'"', "〃", "”", "''"})
+_NOTHING = frozenset(
+    ["#N/A", "#NV", "#REF!", "#BEZUG!", "#VALUE!", "#WERT!", "#NAME?", "#DIV/0!", "NULL", "\\N"]
+)
+_MARKS = _DITTO | _NOTHING
+_ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d\d+")
+_LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]+)*")
+_LINKS = (Role.BROADER, Role.PART_OF, Role.REPLACED_BY, Role.SAME)
+_NAMING = (*NAMES, Role.GIVEN, Role.FAMILY)
+_IDENTIFYING = (Role.LABEL, Role.GIVEN, Role.FAMILY, Role.START, Role.END)
+_SAME_NAME = 85
+"""Two labels of one id are spellings of one name from this `token_set_ratio` on."""
 
 
-@dataclass(frozen=True)
-class _Header:
-    cells: list[str]
-    id_column: int
-    columns: list[tuple[int, str, str]]
-    """Position, property and language."""
-
-
-def read_separated(text: str, base_iri: str | None) -> Iterator[Statement]:
-    """The separator is the one that gives a header."""
-    for separator in ",;\t|":
-        top = csv.reader(_lines(text[:65536]), delimiter=separator, skipinitialspace=True)
-        if any(map(_header, islice(top, ROWS_ABOVE_HEADER))):
-            return _statements(_split(text, separator), base_iri, "", separated=True)
-    raise ValueError(_no_header(text.strip().partition("\n")[0][:200].strip()))
-
-
-def read_workbook(path: Path, sheet: str | None, base_iri: str | None) -> Iterator[Statement]:
-    """Every visible sheet that has a header, or the one named."""
-    from openpyxl import load_workbook
-
-    open_zip(path).close()
-    with path.open("rb") as file:
-        with warnings.catch_warnings(action="ignore"):  # They are about styles.
-            workbook = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        seen, found = [], False
-        for page in workbook.worksheets:
-            page.reset_dimensions()
-            top = list(islice(map(_texts, page.values), ROWS_ABOVE_HEADER))
-            seen.append(f"{page.title}: {', '.join(next(filter(any, top), []))[:200]}")
-            wanted = page.title == sheet if sheet else page.sheet_state == "visible"
-            if wanted and any(map(_header, top)):
-                found = True
-                yield from _statements(map(_texts, page.values), base_iri, f" of {page.title}")
-    if not found:
-        raise ValueError(_no_header("; ".join(seen)) + (f"; part is {sheet!r}" if sheet else ""))
-
-
-def _lines(text: str) -> io.StringIO:
-    return io.StringIO(text, newline="")
-
-
-def _split(text: str, separator: str) -> Iterable[list[str]]:
-    rows = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=True)
-    if separator != "\t":
-        return rows
-    try:
-        return list(rows)
-    except csv.Error:
-        # Spreadsheets quote tab-separated cells, but most other programs do not.
-        return csv.reader(_lines(text), delimiter=separator, quoting=csv.QUOTE_NONE)
-
-
-def _no_header(found: str) -> str:
-    return f"no row names both an id column and a label column (found: {found or 'nothing'})"
-
-
-def _texts(cells: Iterable[object]) -> list[str]:
-    return [
-        "" if cell is None else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
-        for cell in cells
-    ]
-
-
-def _header(cells: Sequence[str]) -> _Header | None:
-    found: list[tuple[int, int, str, str]] = []
-    for position, cell in enumerate(cells):
-        heading, language = cell.strip().lower().rpartition(":")[2] or cell.lower(), ""
-        if _meaning(heading) is None and (tagged := _LANGUAGE.fullmatch(heading[:100])):
-            heading, language = tagged[1], tagged[2]
-        if meaning := _meaning(heading):
-            found.append((meaning[1], position, meaning[0], language))
-    ids = [
-        position for _, position, predicate, tag in sorted(found) if predicate == _ID and not tag
-    ]
-    label_rank = min((rank for rank, _, predicate, _ in found if predicate == LABEL), default=None)
-    if not ids or label_rank is None:
-        return None
-    # Beside a name, a title is "Sir" or "Dr"; a name beside a label is another name.
-    columns = [
-        (position, ALIAS if predicate == LABEL and rank > label_rank else predicate, language)
-        for rank, position, predicate, language in found
-        if predicate != _ID and not (rank > label_rank and (predicate, rank) == _MEANINGS["title"])
-    ]
-    read = {ids[0], *(position for position, _, _ in columns)}
-    columns += [
-        (at, cell.strip(), "") for at, cell in enumerate(cells) if at not in read and cell.strip()
-    ]
-    return _Header([cell.strip() for cell in cells], ids[0], columns)
-
-
-def _meaning(heading: str) -> tuple[str, int] | None:
-    return _MEANINGS.get(re.sub(r"[\W\d_]", "", heading.replace("(s)", "")))
-
-
-def _statements(
-    rows: Iterable[Sequence[str]], base_iri: str | None, where: str, separated: bool = False
+def read_table_file(
+    path: Path, settings: KnowledgeBaseSettings, report: Report, records: bool = False
 ) -> Iterator[Statement]:
-    numbered = enumerate(rows, 1)
-    number, header = next((n, header) for n, row in numbered if (header := _header(row)))
-    width = len(header.cells)
-    try:
-        for number, row in numbered:
-            cells = [cell.strip() for cell in row] + [""] * (width - len(row))
-            if separated and any(cells[width:]):
-                raise ValueError(
-                    f"row {number} has more cells than the header; "
-                    "put quotes around a cell that holds the separator"
-                )
-            identifier = cells[header.id_column]
-            if identifier and cells != header.cells:
-                subject = _iri(identifier, base_iri)
-                yield from _row(subject, cells, header, base_iri, f"row {number}{where}")
-            elif not identifier and (name := _name(cells, header)):
-                raise ValueError(f"row {number}{where} has no id for {name!r}")
-    except csv.Error as error:
-        raise ValueError(f"row {number + 1} has a stray or unclosed quote ({error})") from error
-
-
-def _name(cells: Sequence[str], header: _Header) -> str:
-    names = (cells[at] for at, predicate, _ in header.columns if predicate in (LABEL, ALIAS))
-    return next(filter(None, names), "")
-
-
-def _row(
-    subject: str, cells: Sequence[str], header: _Header, base_iri: str | None, place: str
-) -> Iterator[Statement]:
-    for position, predicate, language in header.columns:
-        if not (cell := cells[position]):
-            continue
-        if predicate == ALIAS:
-            yield from ((subject, ALIAS, alias, language) for alias in _listed(cell))
-        elif predicate == TYPE:
-            yield from ((subject, TYPE, expand(each), None) for each in _listed(cell))
-        elif predicate == BROADER:
-            yield from ((subject, BROADER, _iri(each, base_iri), None) for each in _listed(cell))
-        elif predicate == DEPRECATED:
-            if (flag := _FLAGS.get(cell.lower())) is None:
-                heading = header.cells[position]
-                raise ValueError(f"{place} has {cell[:60]!r} under {heading!r}; write yes or no")
-            yield subject, DEPRECATED, flag, ""
-        elif predicate == _SIZE:
-            # A population is whole, so a separator before three digits groups thousands.
-            yield subject, _SIZE, re.sub(r"[\s,.'’](?=\d{3}(?!\d))", "", cell), ""
+    """As `records`, a table needs neither ids nor names, and its rows' numbers serve as ids."""
+    tables = read_tables(path, report, settings.part, is_header)
+    headers = [find_header(table, not records, report) for table in tables]
+    if not any(headers):
+        tops = (f"{each.sheet}: {_first_row(each)}".removeprefix(": ") for each in tables)
+        raise ValueError(
+            "no row names both an id column and a label column "
+            f"(found: {'; '.join(tops) or 'nothing'})"
+        )
+    sheets = []
+    for table, header in zip(tables, headers, strict=True):
+        if header:
+            sheets.append(_Sheet(table, header, settings.base_iri))
         else:
-            yield subject, predicate, cell, language
+            report(
+                f"The sheet {table.sheet} is left out: no row of it names an id column and a label "
+                f"column (found: {_first_row(table)})"
+            )
+    counts = Counter(sheet.subject(row) for sheet in sheets for row in sheet.rows())
+    repeated = {subject: _Said() for subject, count in counts.items() if count > 1}
+    del counts
+    for sheet in sheets:
+        yield from sheet.statements(repeated, report, records)
+    for subject, said in repeated.items():
+        if said.place and not said.named and not records:
+            report(_left_out(said.place, f"{subject!r} has no name"))
+
+
+@dataclass
+class _Said:
+    """What the earlier rows of one id have said."""
+
+    place: str = ""
+    named: bool = False
+    names: list[str] = field(default_factory=list)
+    values: dict[tuple[Role, str], tuple[str, str]] = field(default_factory=dict)
+    """By role and language: the first value, and its place."""
+
+
+class _Sheet:
+    def __init__(self, table: Table, header: Header, base_iri: str | None) -> None:
+        self._table, self._header, self._base_iri = table, header, base_iri
+        self._naming = header.positions(*_NAMING)
+        # With one part of the name in a column of its own, "name" may be just the other part.
+        lone_part = bool(header.positions(Role.GIVEN)) != bool(header.positions(Role.FAMILY))
+        self._label = "name" if lone_part else LABEL
+        self._texts = [
+            (at, predicate, column.language)
+            for at, column in header.columns.items()
+            if (predicate := self._text_property(at, column))
+        ]
+        plain = {at for at, _, _ in self._texts}
+        self._others = [(at, column) for at, column in header.columns.items() if at not in plain]
+
+    def rows(self) -> Iterator[Row]:
+        above = [""] * len(self._header.row[1])
+        for number, cells in self._table.below(self._header.row):
+            if not _MARKS.isdisjoint(cells):
+                cells = [
+                    upper if cell in _DITTO else "" if cell in _NOTHING else cell
+                    for cell, upper in zip(cells, above, strict=False)
+                ]
+            yield number, (above := cells)
+
+    def subject(self, row: Row) -> str:
+        identifier = self._id(row)
+        return identifier and _iri(identifier, self._base_iri)
+
+    def statements(
+        self, repeated: dict[str, _Said], report: Report, records: bool
+    ) -> Iterator[Statement]:
+        for row in self.rows():
+            (number, cells), identifier, subject = row, self._id(row), self.subject(row)
+            name = next(filter(None, map(cells.__getitem__, self._naming)), "")
+            if not identifier and name:
+                raise ValueError(f"{self._table.place(number)} has no id for {name!r}")
+            if "+" in identifier and _ROUNDED_ID.fullmatch(identifier):
+                raise ValueError(
+                    f"the id in {self._table.place(number)} is {identifier}, which a spreadsheet "
+                    "has rounded; restore the ids, and format their column as text"
+                )
+            if flaw := self._flaw(identifier, cells, bool(name or records or subject in repeated)):
+                report(_left_out(self._table.place(number), f"{flaw} ({_quote(cells)})"))
+                continue
+            statements = self._row(subject, row)
+            if self._base_iri and subject != identifier and not is_iri(identifier):
+                statements.append((subject, NOTATION, identifier, ""))
+            if said := repeated.get(subject):
+                said.named = said.named or bool(name)
+                statements = self._merged(said, row, statements)
+            yield from statements
+
+    def _flaw(self, identifier: str, cells: list[str], named: bool) -> str | None:
+        if not identifier:
+            return "it has no id"
+        pasted = "\t" in cells[0] or (
+            ";" in identifier and not is_iri(cells[0]) and cells[0] == identifier
+        )
+        if pasted and not self._table.sheet:
+            return "it has another separator than the header"
+        flags = (cells[at].lower() for at in self._header.positions(Role.DEPRECATED))
+        return None if named or "true" in map(_FLAGS.get, flags) else "it has no name"
+
+    def _id(self, row: Row) -> str:
+        if self._header.id_column is None:
+            return f"{self._table.sheet} {row[0]}".lstrip()
+        return row[1][self._header.id_column]
+
+    def _text_property(self, at: int, column: Column) -> str | None:
+        """None for a column whose cells must be taken apart or converted."""
+        role = column.role
+        if role is Role.LABEL:
+            return self._label
+        if role in (*NAMES, *_LINKS, Role.TYPE, Role.DEPRECATED, Role.SIZE):
+            return None
+        if role in (Role.DESCRIPTION, Role.FAMILY) or (column.language and role in PROPERTIES):
+            return PROPERTIES[role][0]
+        return column.heading or f"column {at + 1}"
+
+    def _row(self, subject: str, row: Row) -> list[Statement]:
+        number, cells = row
+        found: list[Statement] = [
+            (subject, predicate, cells[at], language)
+            for at, predicate, language in self._texts
+            if cells[at]
+        ]
+        for at, column in self._others:
+            if not (cell := cells[at]):
+                continue
+            role, predicate = column.role, PROPERTIES[column.role][0]
+            if role in NAMES:
+                found += [(subject, predicate, each, column.language) for each in _listed(cell)]
+            elif role is Role.TYPE:
+                found += [(subject, predicate, expand(each), None) for each in _listed(cell)]
+            elif role in _LINKS:
+                targets = (_iri(each, self._base_iri) for each in _listed(cell))
+                found += [(subject, predicate, target, None) for target in targets]
+            elif role is Role.SIZE:
+                # A population is whole, so a separator before three digits groups thousands.
+                whole = re.sub(r"[\s,.'’](?=\d{3}(?!\d))", "", cell)
+                found.append((subject, "population", whole, ""))
+            elif flag := _FLAGS.get(cell.lower()):
+                found.append((subject, predicate, flag, ""))
+            else:
+                raise ValueError(
+                    f"{self._table.place(number)} has {cell[:60]!r} under {column.heading!r}; "
+                    "write yes or no"
+                )
+        return found
+
+    def _merged(self, said: _Said, row: Row, statements: list[Statement]) -> list[Statement]:
+        """A further row of an id may add names and languages, but must be about the same thing."""
+        (number, cells), header = row, self._header
+        place = self._table.place(number)
+        said.place = said.place or place
+        tag = cells[at].lower() if (at := header.language_column) is not None else ""
+        aliases = [name for at in header.positions(*NAMES[1:]) for name in _listed(cells[at])]
+        further: set[str] = set()
+        for at in header.positions(*_IDENTIFYING) + header.positions(Role.DESCRIPTION):
+            column, cell = header.columns[at], cells[at]
+            # In a row that adds a name, a note may be about that name.
+            if not cell or ((role := column.role) is Role.DESCRIPTION and (aliases or further)):
+                continue
+            first, earlier = said.values.setdefault((role, column.language or tag), (cell, place))
+            if earlier == place or name_key(first) == name_key(cell):
+                continue
+            if role is Role.LABEL and (first in aliases or _resembles(cell, [first, *said.names])):
+                further.add(cell)
+            else:
+                raise ValueError(
+                    f"{earlier} and {place} have the same id, {self._id(row)!r}, for "
+                    f"{first[:60]!r} and {cell[:60]!r}. Give each thing an id of its own. Further "
+                    "names of one thing go under 'aliases', and translations under a heading such "
+                    "as 'label_de'"
+                )
+        said.names += aliases
+        language = tag if _LANGUAGE_TAG.fullmatch(tag) else ""
+        return [
+            (subject, ALIAS if value in further else predicate, value, tagged or language)
+            if predicate in (self._label, ALIAS, PROPERTIES[Role.DESCRIPTION][0])
+            else (subject, predicate, value, tagged)
+            for subject, predicate, value, tagged in statements
+        ]
+
+
+def _resembles(name: str, others: Sequence[str]) -> bool:
+    key = name_key(name)
+    return any(
+        fuzz.token_set_ratio(key, other) >= _SAME_NAME
+        and re.findall(r"\d+", key) == re.findall(r"\d+", other)
+        for other in map(name_key, others)
+    )
+
+
+def _left_out(place: str, reason: str) -> str:
+    return f"{place[0].upper()}{place[1:]} is left out: {reason}"
+
+
+def _first_row(table: Table) -> str:
+    return next((_quote(cells) for _, cells in table.top()), "nothing")
+
+
+def _quote(cells: Sequence[str]) -> str:
+    return ", ".join(filter(None, cells))[:120]
 
 
 def _listed(cell: str) -> list[str]:
@@ -200,8 +253,7 @@ def _iri(identifier: str, base_iri: str | None) -> str:
     if identifier.startswith("<") and identifier.endswith(">"):
         identifier = identifier[1:-1]
     identifier = expand(identifier)
-    absolute = is_iri(identifier) and ("://" in identifier or identifier.startswith("urn:"))
-    if absolute or not base_iri:
+    if not base_iri or (is_iri(identifier) and ("://" in identifier or identifier[:4] == "urn:")):
         return identifier
     joined = base_iri + identifier
     return joined if is_iri(joined) else base_iri + quote(identifier, safe=":/")

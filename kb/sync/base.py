@@ -109,15 +109,20 @@ class Synchronizer(ABC):
     def _index(
         self,
         builder: EntityBuilder,
+        before: State,
         progress: Progress,
         files: Mapping[str, Iterable[bytes]],
         contents: Callable[[], str] = str,
-    ) -> tuple[str, int]:
-        """The new index's name and size. An empty source is an error, and the old index stays."""
+    ) -> dict[str, object]:
+        """Returns the changes to the state that put it in use. An empty source is an error."""
         if not (members := builder.members):
-            found = f"{builder.why_empty()} {contents()}".strip()
+            found = " ".join([builder.why_empty(), contents(), *builder.warnings[:3]]).strip()
             raise KnowledgeBaseError(f"{self.settings.location} holds no entities. {found}")
         progress(f"indexing {len(members):,} entities")
         files = {LINKS: encode_links(builder.links()), **files}
         retired = dict.fromkeys(builder.deprecated, "") | builder.replacements
-        return self.store.write_index("index", builder.entities(), files, retired), len(members)
+        index = self.store.write_index("index", builder.entities(), files, retired)
+        warnings, count = builder.warnings, len(members)
+        if 2 * count < before.entities:
+            warnings.insert(0, f"It has shrunk from {before.entities:,} to {count:,} entities")
+        return {"index": index, "entities": count, "warnings": tuple(warnings)}

@@ -175,8 +175,7 @@ class EndpointSynchronizer(RemoteSynchronizer):
             builder = EntityBuilder(collected)
             skipped = msgspec.json.encode(list(set(subjects) - builder.members))
             files = {_LAYOUTS: [layouts], _SKIPPED: [skipped]}
-            index, count = self._index(builder, progress, files, remote.contents)
-            changes |= {"index": index, "entities": count}
+            changes |= self._index(builder, state, progress, files, remote.contents)
         self._add((), superseded + subjects, **changes)
 
     def _poll(self, state: State) -> bool:

@@ -1,51 +1,95 @@
-"""Indexes a file again whenever it has changed."""
+"""Indexes a file again whenever it has changed, and its writer has finished."""
 
 import hashlib
 import time
-from pathlib import Path
+from dataclasses import dataclass
 
 from kb.errors import KnowledgeBaseError
-from kb.sources.files import read_file
+from kb.sources.files import read_file, source_files
 from kb.sync.base import Progress, Synchronizer
 from kb.sync.store import State
 
 SETTLING_SECONDS = 1.0
 """A file that changed this recently may still be being written."""
+SHRUNK_SETTLING_SECONDS = 15.0
+"""The same for a file that has lost much, as one has whose copying has stalled."""
+SHRUNK = 0.9
+ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class _Files:
+    fingerprint: str
+    size: int = 0
+    changed_at: float = 0.0
+
+    def unsettled_for(self, seconds: float) -> float:
+        """A time in the future is another machine's clock, and says nothing."""
+        age = time.time() - self.changed_at
+        return seconds - age if 0 <= age < seconds else 0.0
+
+    def has_shrunk(self, state: State) -> bool:
+        return self.size < SHRUNK * state.size
 
 
 class FileSynchronizer(Synchronizer):
     def is_due(self, state: State) -> bool:
-        fingerprint, changed_at = self._fingerprint()
-        if fingerprint == state.fingerprint:
+        files = self._files()
+        if files.fingerprint == state.fingerprint:
             return state.error is not None and time.time() >= state.next_sync_at
-        return not (state.index and 0 <= time.time() - changed_at < SETTLING_SECONDS)
+        quiet = SHRUNK_SETTLING_SECONDS if files.has_shrunk(state) else SETTLING_SECONDS
+        return not (state.index and files.unsettled_for(quiet))
 
     def _catch_up(self, state: State, whole: bool, forced: bool, progress: Progress) -> None:
-        fingerprint, _ = self._fingerprint()
-        if whole and fingerprint == state.fingerprint and not state.error and not forced:
+        if whole and self._files().fingerprint == state.fingerprint and not (state.error or forced):
             return
-        try:
-            digest = self._digest()
-            if not whole or digest != state.digest:
-                progress("reading")
-                index, count = self._index(read_file(self.settings, progress), progress, {})
-                self.store.update(index=index, entities=count, digest=digest, synced_at=time.time())
-        except KnowledgeBaseError as error:
-            self.store.update(fingerprint=fingerprint, error=str(error))
-            raise
-        self.store.update(fingerprint=fingerprint, error=None)
+        for attempt in range(ATTEMPTS):
+            files = self._files()
+            if attempt or (whole and files.has_shrunk(state)):
+                time.sleep(files.unsettled_for(SETTLING_SECONDS))
+            try:
+                if self._read(files, state, whole, progress):
+                    return
+            except KnowledgeBaseError as error:
+                if self._files() == files:
+                    self.store.update(fingerprint=files.fingerprint, error=str(error))
+                    raise
+        raise KnowledgeBaseError(f"{self.settings.source} is still being written")
 
-    def _fingerprint(self) -> tuple[str, float]:
+    def _read(self, files: _Files, state: State, whole: bool, progress: Progress) -> bool:
+        """False if the files have changed meanwhile, so that what was read is of no use."""
+        changes: dict[str, object] = {}
+        if (digest := self._digest()) != state.digest or not whole:
+            progress("reading")
+            builder = read_file(self.settings, progress)
+            if self._files() != files:
+                return False
+            changes = self._index(builder, state, progress, {})
+            changes |= {"digest": digest, "synced_at": time.time()}
+        if self._files() != files:
+            return False
+        self.store.update(fingerprint=files.fingerprint, size=files.size, error=None, **changes)
+        return True
+
+    def _files(self) -> _Files:
         try:
-            stat = Path(self.settings.source).stat()
+            stats = {str(path): path.stat() for path in source_files(self.settings)}
         except OSError:
-            return "absent", 0.0
-        return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}", stat.st_mtime
+            return _Files("absent")
+        signs = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()]
+        return _Files(
+            hashlib.sha256(repr(signs).encode()).hexdigest(),
+            sum(stat.st_size for stat in stats.values()),
+            max((stat.st_mtime for stat in stats.values()), default=0.0),
+        )
 
     def _digest(self) -> str:
+        digest = hashlib.sha256()
         try:
-            with Path(self.settings.source).open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
+            for path in source_files(self.settings):
+                with path.open("rb") as file:
+                    digest.update(bytes(path) + hashlib.file_digest(file, "sha256").digest())
         except OSError as error:
-            source = self.settings.source
+            source = error.filename or self.settings.source
             raise KnowledgeBaseError(f"{source} cannot be read: {error.strerror}") from error
+        return digest.hexdigest()

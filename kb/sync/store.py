@@ -12,6 +12,7 @@ from filelock import FileLock
 from kb.entity import Entity
 from kb.errors import KnowledgeBaseError
 from kb.index.local import Index, build_index, read_manifest
+from kb.plumbing import replacing
 
 
 class State(msgspec.Struct, frozen=True):
@@ -26,13 +27,16 @@ class State(msgspec.Struct, frozen=True):
     added: int = 0
     fingerprint: str = ""
     """A cheap sign of the source's content, such as a file's size and time."""
+    size: int = 0
+    """Of the files that were last read, in bytes."""
     digest: str = ""
-    """A sure sign of it."""
+    """A sure sign of the content."""
     synced_at: float | None = None
     next_sync_at: float = 0.0
     next_poll_at: float = 0.0
     progress: str | None = None
     error: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class IndexStore:
@@ -58,9 +62,8 @@ class IndexStore:
             if replaced := {old.index, old.additions} - {new.index, new.additions, ""}:
                 new = msgspec.structs.replace(new, retired=tuple(replaced))
             if new != old:
-                draft = self._state.with_suffix(".draft")
-                draft.write_bytes(msgspec.json.encode(new))
-                draft.replace(self._state)
+                with replacing(self._state) as draft:
+                    draft.write_bytes(msgspec.json.encode(new))
 
     def write_index(
         self,

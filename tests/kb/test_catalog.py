@@ -6,6 +6,7 @@ import pytest
 from kb.catalog import UNUSED_SECONDS, Catalog
 from kb.errors import KnowledgeBaseError
 from kb.settings import KnowledgeBaseSettings
+from kb.sources.files import read_file
 from tests.kb.support import PREFIXES, SAMPLE, catalog_of, named, short, villages, written
 
 
@@ -42,7 +43,7 @@ def test_other_settings_never_get_this_index(tmp_path, path):
 def test_a_broken_edit_leaves_the_old_index_until_it_is_mended(tmp_path, path, later):
     worker, web = catalog_of(tmp_path, path), catalog_of(tmp_path, path)
     worker.build("kb")
-    later(5)
+    later(60)
     for content, degraded, found in (
         (":a :b", True, ["emile"]),
         (PREFIXES + villages(1), False, []),
@@ -51,6 +52,50 @@ def test_a_broken_edit_leaves_the_old_index_until_it_is_mended(tmp_path, path, l
         worker.refresh_due()
         assert web.status("kb").degraded == degraded
         assert named(web.open(["kb"]), "emile zola") == found
+
+
+def test_after_a_restart_a_broken_file_keeps_its_index(tmp_path, path, later):
+    catalog_of(tmp_path, path).build("kb")
+    for damage, cause in (
+        (lambda: written(path, ":a :b"), "line 1"),
+        (path.unlink, "No such file"),
+    ):
+        damage()
+        later(5)
+        restarted = catalog_of(tmp_path, path)
+        restarted.build("kb")
+        assert cause in restarted.status("kb").error
+        assert named(restarted.open(["kb"]), "emile zola") == ["emile"]
+
+
+def rows(count):
+    return "id,label\n" + "".join(f"v{n},Village {n}\n" for n in range(count))
+
+
+def test_a_file_whose_copying_has_stalled_is_not_taken(tmp_path, later):
+    catalog = catalog_of(tmp_path, path := written(tmp_path / "kb.csv", rows(200)))
+    catalog.build("kb")
+    written(path, rows(8))
+    later(5)
+    assert catalog.due() == []
+    later(60)
+    catalog.update(*catalog.due())
+    assert catalog.status("kb").warnings == ("It has shrunk from 200 to 8 entities",)
+
+
+@pytest.mark.parametrize("half", [rows(8), rows(8) + 'v8,"Vill'])
+def test_a_file_that_changes_while_it_is_read_is_read_again(tmp_path, monkeypatch, half):
+    def read_while_written(*arguments):
+        try:
+            return read_file(*arguments)
+        finally:
+            if path.read_text() == half:
+                os.utime(written(path, rows(200)), (0, 0))
+
+    monkeypatch.setattr("kb.sync.files.read_file", read_while_written)
+    catalog = catalog_of(tmp_path, path := written(tmp_path / "kb.csv", half))
+    catalog.build("kb")
+    assert (catalog.status("kb").entities, catalog.status("kb").error) == (200, None)
 
 
 @pytest.mark.parametrize("name", ["keys.trie", "manifest.json", "meta.json", "state.json"])

@@ -6,7 +6,7 @@ import pytest
 from pyoxigraph import RdfFormat, parse, serialize
 
 from kb.errors import KnowledgeBaseError
-from tests.kb.support import EX, PREFIXES, SAMPLE, entity, named, opened, written
+from tests.kb.support import EX, PREFIXES, SAMPLE, catalog_of, entity, named, opened, written
 
 OBO = "http://purl.obolibrary.org/obo/"
 
@@ -85,9 +85,14 @@ LAUGHS = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 8))
         ("kb.rdf", "", "cannot be read"),
         ("kb.owl", '<Ontology xmlns="http://www.w3.org/2002/07/owl#"/>', "OWL/XML"),
         ("kb.jsonld", '{"@context": "context.jsonld", "@id": "a"}', "context"),
+        ("kb.json", '{"labels": {}, "claims": {}}', "Wikibase's own JSON"),
+        ("kb.json", '[{"id": "a", "name": "A"}]', "neither JSON-LD"),
+        ("kb.json", '[{"id": ', "not JSON"),
+        ("kb.ttl", SAMPLE.encode("utf-16"), "not in UTF-8"),
+        ("kb.ods", "x", "only xlsx"),
         ("kb.pdf", "x", r"must end in one of \.ttl"),
         ("kb.zip", "x", "zip file"),
-        ("kb.xlsx", "x", "zip file"),
+        ("kb.xlsx", "PK\x03\x04", "zip file"),
     ],
     ids=lambda value: value if len(value) < 20 else "",
 )
@@ -137,6 +142,73 @@ name: part of
     )
     assert valve.parents == (OBO + "LAB_organ", OBO + "X_1")
     assert kb.deprecated([OBO + "X_3"]) == {OBO + "X_3"}
+
+
+@pytest.mark.parametrize(
+    ("identifier", "iri"),
+    [
+        ("CELL:AB_12", OBO + "CELL_#AB_12"),
+        ("urn:lab:7", "urn:lab:7"),
+        ("CHEM:a/b+c", OBO + "CHEM_a%2Fb%2Bc"),
+        ("LAB:1", OBO + "LAB_1"),
+        ("bare", OBO + "x#bare"),
+    ],
+)
+def test_obo_ids_get_the_iris_that_inception_gives_them(tmp_path, identifier, iri):
+    content = f"ontology: x\nidspace: LAB {EX}\n\n[Term]\nid: {identifier}\nname: thing"
+    assert [each.iri for each in opened(tmp_path, written(tmp_path / "x.obo", content))] == [iri]
+
+
+def test_obo_graphs_json_equals_obo(tmp_path):
+    obo = """[Term]\nid: X:1\nname: ague\nsynonym: "chill" BROAD []\ndef: "A fever." []\nis_a: X:0
+    [Term]\nid: X:2\nname: obsolete tertian\nis_obsolete: true\nreplaced_by: X:1"""
+    synonyms = [{"pred": "hasBroadSynonym", "val": "chill"}]
+    replaced = [{"pred": OBO + "IAO_0100001", "val": "X:1"}]
+    nodes = [
+        ("X_1", "ague", {"synonyms": synonyms, "definition": {"val": "A fever."}}),
+        ("X_2", "obsolete tertian", {"deprecated": True, "basicPropertyValues": replaced}),
+    ]
+    graph = {
+        "nodes": [{"id": OBO + i, "lbl": n, "type": "CLASS", "meta": m} for i, n, m in nodes],
+        "edges": [{"sub": OBO + "X_1", "pred": "is_a", "obj": OBO + "X_0"}],
+    }
+    kb = opened(tmp_path, written(tmp_path / "x.json", json.dumps({"graphs": [graph]})))
+    assert kb.version == opened(tmp_path, written(tmp_path / "x.obo", obo)).version
+    assert [each.aliases for each in kb] == [("chill", "tertian")]
+
+
+def test_a_file_without_labels(tmp_path):
+    content = """:SoftFruit a owl:Class . :Q7 a owl:Class . :Red_currant a :SoftFruit .
+    :s1 a :Ship ; :p1 "Good Hope" ; :p2 "brig" . :s2 a :Ship ; :p1 "Swift" ; :p2 "brig" ."""
+    kb = opened(tmp_path, written(tmp_path / "kb.ttl", PREFIXES + content))
+    assert {each.label for each in kb} == {"Soft Fruit", "Red currant", "Good Hope", "Swift"}
+
+
+def test_a_thing_without_an_iri_is_reported(tmp_path):
+    catalog = catalog_of(tmp_path, written(tmp_path / "kb.ttl", SAMPLE))
+    catalog.build("kb")
+    assert "no IRI: 1, such as 'nameless node'" in catalog.status("kb").warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("roots", "scopes", "labels"),
+    [
+        ([], [None], {"Tier", "Eule", "Ulme"}),
+        ([EX + "animal"], [None], {"Tier", "Eule"}),
+        ([EX + "animal"], [EX + "elm"], {"Ulme"}),
+        ([], [EX + "elm", EX + "owl"], {"Ulme", "Eule"}),
+        ([], [EX + "elm", None], {"Tier", "Eule", "Ulme"}),
+    ],
+)
+def test_project_export_keeps_its_scope_and_languages(tmp_path, roots, scopes, labels):
+    kb = {"name": "K", "id": "k", "root_concepts": roots, "default_language": "de"}
+    features = [{"type": "kb:<ANY>", "traits": json.dumps({"scope": each})} for each in scopes]
+    project = {"knowledge_bases": [kb], "layers": [{"features": features}]}
+    content = """:animal rdfs:label "Tier"@de, "animal"@en . :elm rdfs:label "Ulme" .
+    :owl a :animal ; rdfs:label "Eule"@de ."""
+    members = {"exportedproject.json": json.dumps(project), "kb/K.ttl": PREFIXES + content}
+    found = opened(tmp_path, zipped(tmp_path / "project.zip", members))
+    assert {label for each in found for label in each.labels} == labels
 
 
 def test_project_export_is_read_by_its_own_mapping(tmp_path):
