@@ -1,8 +1,7 @@
 """Everything that one process needs to serve or to work, opened from the settings."""
 
-import socket
+import threading
 import time
-from functools import cached_property
 
 from sqlalchemy import Connection
 
@@ -16,7 +15,7 @@ from recommender.settings import Settings
 from recommender.storage.history import History
 from recommender.storage.jobs import Jobs
 from recommender.storage.models import Models
-from recommender.storage.owners import ModelKey, digest, owners
+from recommender.storage.owners import ModelKey, owners
 from recommender.storage.snapshots import Snapshots
 
 REFITS = "refit"
@@ -26,6 +25,9 @@ REFITS = "refit"
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.node = folders.node(settings)
+        self.stopping = threading.Event()
+        """Set when this process's worker is to stop."""
         self._started = time.monotonic()
         self.catalog = folders.open_catalog(settings)
         self.embeddings = folders.open_embeddings(settings)
@@ -47,11 +49,6 @@ class Service:
                 Engine(stated, self.catalog, self.embeddings),
             )
             self.recommenders[name] = Recommender(name, stated, engine)
-
-    @cached_property
-    def node(self) -> str:
-        """Equal for the processes that share a data folder, and so its indexes."""
-        return digest(f"{socket.gethostname()} {self.settings.data_dir}".encode())[:12]
 
     def uptime(self) -> float:
         return time.monotonic() - self._started

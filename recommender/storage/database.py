@@ -101,11 +101,19 @@ class Database:
         key = list(table.primary_key)
         connection.execute(statement.on_conflict_do_update(index_elements=key, set_=changed))
 
-    def checkpoint(self) -> None:
-        """Moves SQLite's log into the main file, which also ends every trace of deleted rows."""
-        if self.file:
-            with self._connect() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    def checkpoint(self) -> bool:
+        """Empties SQLite's log, which ends every trace of deleted rows, unless a reader needs it.
+
+        It does not wait for readers, because every writer would have to wait meanwhile.
+        """
+        if not self.file:
+            return True
+        with self._connect() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOCK_SECONDS * 1000}")
 
     def verify(self) -> None:
         with self.read() as connection:

@@ -53,7 +53,8 @@ def declare_tables() -> None:
 
 
 def _stored_format(connection: Connection) -> int | None:
-    if not inspect(connection).has_table(facts.name):
+    inspector = inspect(connection)
+    if not (inspector.has_table(facts.name) and inspector.has_table("jobs")):
         return None
     value = connection.scalar(select(facts.c.value).filter_by(name="format"))
     return None if value is None else int(value)

@@ -24,3 +24,5 @@ facts = Table(
     Column("name", Text, primary_key=True),
     Column("value", Text, nullable=False),
 )
+RUNNING_SETTINGS = "settings"
+"""The fact that describes the running processes, and so is in no backup."""

@@ -11,7 +11,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from recommender.services.operations import status as reports
 from recommender.services.operations.deletion import forget
-from recommender.services.worker import kb_sync as upkeep
+from recommender.services.worker import kb_sync
 from recommender.web.context import (
     allow_only,
     any_token,
@@ -62,7 +62,7 @@ def openapi() -> Response:
 @blueprint.post("/knowledge-bases/<name>/refresh")
 def refresh(name: str) -> Response:
     wait = wants_wait()
-    upkeep.refresh(service(), name, wait)
+    kb_sync.refresh(service(), name, wait)
     state = reports.knowledge_base_status(service(), name)
     return json_response(state, 200 if wait else 202)
 

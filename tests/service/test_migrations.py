@@ -9,7 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from recommender.errors import InvalidInput
-from recommender.services.operations.backups import restore
+from recommender.services.operations.backups import back_up, restore
 from recommender.storage import migrations, schema
 from recommender.storage.tables import metadata
 from tests.requests import Annotator, marked
@@ -54,6 +54,8 @@ def test_a_backup_in_format_1_is_restored_and_left_as_it_is(make_client, tmp_pat
     restore(client.service.settings, backup)
     check_format_1(client)
     assert backup.read_bytes() == before
+    back_up(client.service.settings, backup)
+    assert backup.read_bytes() != before
 
 
 @pytest.mark.parametrize(

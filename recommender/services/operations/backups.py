@@ -1,30 +1,39 @@
 """Backing up and restoring, without ever destroying the only copy of something."""
 
+import shutil
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
+from kb.plumbing import DRAFT_PREFIX, replacing
 from recommender.errors import InvalidInput
+from recommender.overwriting import check_outputs
 from recommender.services import folders
 from recommender.settings import Settings
-from recommender.storage.backup import check_backup, restore_backup, write_backup
+from recommender.storage.backup import check_backup, is_backup, restore_backup, write_backup
 from recommender.storage.database import Damaged
+
+_DRAFTS = (f"{DRAFT_PREFIX}*/*.db", ".restore-*/backup*", ".backup-*/backup*")
+"""What a killed backup or restore leaves in the data folder; release 0.1.0 left the last two."""
 
 
 def back_up(settings: Settings, file: Path) -> None:
     live = folders.database_file(settings)
     if not settings.database_url and not live.exists():
         raise InvalidInput(f"There is nothing to back up in {live.parent}. Check --data-dir.")
-    if file.resolve() == live.resolve():
+    if file.resolve() in {Path(f"{live.resolve()}{end}") for end in ("", "-wal", "-shm", ".lock")}:
         raise InvalidInput(f"{file} is the database itself. Choose another name for the backup.")
-    if file.is_file() and file.stat().st_size:
-        with file.open("rb") as existing:
-            if existing.read(6) != b"SQLite":
-                raise InvalidInput(f"{file} exists and is no backup. Choose another name.")
+    check_outputs([file], [live, *settings.input_files], is_backup, force=True)
     if not file.parent.is_dir():
         raise InvalidInput(f"There is no folder {file.parent}.")
-    with closing(folders.open_database(settings)) as database:
-        write_backup(database, file)
+    with (
+        closing(folders.open_database(settings)) as database,
+        _lock(settings),
+        replacing(file) as draft,
+    ):
+        write_backup(database, draft)
 
 
 def restore(settings: Settings, file: Path) -> Path | None:
@@ -40,5 +49,17 @@ def restore(settings: Settings, file: Path) -> Path | None:
             for part in folder.glob(f"{live.name}*"):
                 part.rename(folder / part.name.replace(live.name, earlier.name))
     with closing(folders.open_database(settings)) as database:
-        restore_backup(database, file, folder)
+        restore_backup(database, file)
     return earlier
+
+
+def remove_drafts(settings: Settings) -> None:
+    drafts = {file.parent for pattern in _DRAFTS for file in settings.data_dir.glob(pattern)}
+    if drafts:
+        with suppress(Timeout), _lock(settings).acquire(blocking=False):
+            for draft in drafts:
+                shutil.rmtree(draft, ignore_errors=True)
+
+
+def _lock(settings: Settings) -> FileLock:
+    return FileLock(folders.data_folder(settings) / "backup.lock", mode=0o600)

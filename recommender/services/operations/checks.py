@@ -54,8 +54,9 @@ def _data_folder(settings: Settings) -> str:
     free = shutil.disk_usage(folder).free
     if free < _ROOM_BYTES:
         raise _Concern(f"{folder} has only {free / 1e6:.0f} MB free")
-    if folder.stat().st_mode & 0o007:
-        raise _Concern(f"other users can open {folder}; its owner should run chmod o-rwx on it")
+    file = folders.database_file(settings)
+    if file.exists() and folder.stat().st_mode & 0o001 and file.stat().st_mode & 0o004:
+        raise _Concern(f"other users can read {file}; its owner should run chmod o-rwx on it")
     return f"{folder}, {free / 1e9:.1f} GB free"
 
 

@@ -1,6 +1,9 @@
 """Deleting all that is stored for a user or a project."""
 
+import time
+
 from recommender.errors import InvalidInput
+from recommender.services.operations.backups import remove_drafts
 from recommender.services.service import REFITS, Service
 from recommender.storage.owners import delete_data, find_keys, matching
 
@@ -19,7 +22,19 @@ def forget(service: Service, project: int | None, user: str | None, home: str | 
         for key in deleted:
             delete_data(connection, key)
             service.jobs.drop(connection, REFITS, key.digest)
+        if user is not None and project is None and home is None:
+            service.jobs.drop_requests(connection, author=user)
     for key in deleted:
         service.model_cache.evict(key)
-    service.database.checkpoint()
+    # Most readers end within moments. After a long one, such as a backup, the worker does it.
+    for _ in range(20):
+        if erase_traces(service):
+            break
+        time.sleep(0.05)
     return len(snapshots)
+
+
+def erase_traces(service: Service) -> bool:
+    """Of deleted data, in the database's log and in what a killed backup or restore has left."""
+    remove_drafts(service.settings)
+    return service.database.checkpoint()

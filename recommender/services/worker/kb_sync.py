@@ -1,24 +1,26 @@
 """Keeping this machine's indexes and vectors up to date."""
 
 import logging
-import threading
 from functools import partial
 
 from recommender.errors import NotFound, Unavailable
 from recommender.services.folders import open_catalog
-from recommender.services.runtime import import_for_prediction, return_freed_memory
+from recommender.services.linking.recommenders import Engine
+from recommender.services.runtime import import_for_prediction
 from recommender.services.service import Service
 from recommender.settings import Settings
 from recommender.storage.jobs import Job
 from recommender.storage.workers import living_workers
 
 _SYNC_SECONDS = 1500.0
+# Keys of the lane's jobs. A knowledge base's bare name is a refresh that someone asked for.
+_SCHEDULED, _ENCODE = "scheduled:", "encode:"
 
 log = logging.getLogger(__name__)
 
 
 def sync_lane(node: str) -> str:
-    """Every machine has indexes of its own, and so a lane of its own for forced syncs."""
+    """Every machine has indexes of its own, and so a lane of its own."""
     return f"sync@{node}"
 
 
@@ -46,17 +48,23 @@ def refresh(service: Service, name: str, wait: bool) -> None:
         raise Unavailable(f"The refresh of '{name}' has not finished. See /status.")
 
 
-def sync(service: Service, job: Job) -> None:
-    if job.key in service.settings.knowledge_bases:
-        service.catalog.refresh(job.key)
+def enqueue_syncs(service: Service) -> None:
+    for name in service.catalog.due():
+        _enqueue_once(service, _SCHEDULED + name)
 
 
-def encode_pending(service: Service, stop: threading.Event) -> None:
-    for engine in service.engines.values():
-        pending = engine.ready() and not engine.encoded()
-        if engine.embeddings and pending and (kb := engine.knowledge_base()) is not None:
-            engine.embeddings.encode_knowledge_base(kb, should_stop=stop.is_set)
-            return_freed_memory()
+def enqueue_encoding(service: Service) -> None:
+    if any(engine.embeddings and engine.embeddings.load() for engine in _unencoded(service)):
+        _enqueue_once(service, _ENCODE)
+
+
+def handle(service: Service, job: Job) -> None:
+    if job.key == _ENCODE:
+        for engine in _unencoded(service):
+            if engine.embeddings and (kb := engine.knowledge_base()) is not None:
+                engine.embeddings.encode_knowledge_base(kb, should_stop=service.stopping.is_set)
+    elif (name := job.key.removeprefix(_SCHEDULED)) in service.settings.knowledge_bases:
+        (service.catalog.refresh if name == job.key else service.catalog.update)(name)
 
 
 def warm_up(service: Service) -> None:
@@ -68,3 +76,16 @@ def warm_up(service: Service) -> None:
         import_for_prediction()
     if embeddings:
         embeddings.load_in_background()
+
+
+def _unencoded(service: Service) -> list[Engine]:
+    return [
+        engine for engine in service.engines.values() if engine.ready() and not engine.encoded()
+    ]
+
+
+def _enqueue_once(service: Service, key: str) -> None:
+    lane = sync_lane(service.node)
+    if not service.jobs.state(lane, key).pending:
+        with service.database.write() as connection:
+            service.jobs.enqueue(connection, lane, key)

@@ -13,6 +13,7 @@ from recommender.errors import Unavailable
 from recommender.services import runtime
 from recommender.services.alignment import jobs as alignment_jobs
 from recommender.services.linking import refitting
+from recommender.services.operations.deletion import erase_traces
 from recommender.services.operations.logs import configure_logging
 from recommender.services.service import REFITS, Service
 from recommender.services.worker import kb_sync
@@ -41,7 +42,7 @@ class Worker:
         self._service = service
         self._refits = refits
         self._id = secrets.token_hex(8)
-        self._stop = threading.Event()
+        self._stop = service.stopping
         self._wake_ups: list[threading.Event] = []
         self._running: set[Job] = set()
         self._threads: list[threading.Thread] = []
@@ -54,12 +55,15 @@ class Worker:
 
     def start(self) -> None:
         service = self._service
-        lanes: list[tuple[str, Handler]] = [(kb_sync.sync_lane(service.node), kb_sync.sync)]
-        chores: list[tuple[Callable[[], None], float]] = [
+        self._stop.clear()
+        lanes: list[tuple[str, Handler]] = [(kb_sync.sync_lane(service.node), kb_sync.handle)]
+        lanes *= len(service.settings.knowledge_bases) + 1  # one thread each, and one for vectors
+        chores: list[tuple[Callable[[], object], float]] = [
             (self._heartbeat, _HEARTBEAT_SECONDS),
             (partial(service.database.listen, self._wake, self._stop), 0.0),
-            (service.catalog.refresh_due, 2.0),
-            (partial(kb_sync.encode_pending, service, self._stop), 1.0),
+            (partial(kb_sync.enqueue_syncs, service), 2.0),
+            (partial(kb_sync.enqueue_encoding, service), 1.0),
+            (partial(erase_traces, service), 3.0),
         ]
         if self._refits:
             lanes += HANDLERS.items()
@@ -87,7 +91,7 @@ class Worker:
         for wake_up in self._wake_ups:
             wake_up.set()
 
-    def _repeat(self, chore: Callable[[], None], pause: float) -> None:
+    def _repeat(self, chore: Callable[[], object], pause: float) -> None:
         reported = None
         while not self._stop.is_set():
             try:
