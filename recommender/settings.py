@@ -35,8 +35,6 @@ from recommender.linking.method import (
     RankerName,
 )
 
-WEB_THREADS = 48
-
 # First path segments that the service uses itself.
 _RESERVED = {"t", "health", "status", "metrics", "alignments", "knowledge-bases", "data", "static"}
 _PRESETS: dict[str, dict[str, Any]] = {
@@ -53,8 +51,14 @@ def _check_name(name: str) -> str:
 
 
 def _check_token(token: SecretStr) -> SecretStr:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._~-]*", token.get_secret_value()):
+    secret = token.get_secret_value()
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._~-]*", secret):
         raise ValueError("a token goes into URLs, so use only letters, digits, '.', '_' and '-'")
+    if len(secret) < 16 or len(set(secret)) < 6:
+        raise ValueError(
+            "this token could be guessed; it needs 16 characters, 6 of them different."
+            " Make one with: openssl rand -hex 20"
+        )
     return token
 
 
@@ -209,19 +213,24 @@ def is_loopback(host: str) -> bool:
 
 
 def load_settings(
-    config: Path | str | None = None, kb: Sequence[str | Path] = (), **flags: Any
+    config: Path | str | None = None,
+    kb: Sequence[str | Path] = (),
+    scope: Sequence[str] | str = (),
+    **flags: Any,
 ) -> Settings:
-    """Flags that are None count as not given. Each of `kb` is a file or an endpoint's URL."""
+    """Flags that are None count as not given. Each of `kb` is a file or an endpoint's URL.
+
+    `scope` narrows those of `kb` or, if there are none, the configured knowledge bases.
+    """
     config = config or os.environ.get("LINKWRIGHT_CONFIG")
     kb = kb or os.environ.get("LINKWRIGHT_KB", "").split()
+    scope = scope or os.environ.get("LINKWRIGHT_SCOPE", "").split()
     try:
         stated = _read_file(Path(config)) if config else {}
         stated.pop("queue_url", None)  # Documented for release 0.1.0, and no longer needed.
         stated = _merge(stated, EnvSettingsSource(Settings)())
         stated |= {name: value for name, value in flags.items() if value is not None}
-        for source in dict.fromkeys(map(str, kb)):
-            bases = stated.setdefault("knowledge_bases", {})
-            bases[_name_for(source, bases)] = {"source": source}
+        _add_knowledge_bases(stated.setdefault("knowledge_bases", {}), kb, scope)
         return Settings(**stated)
     except ValidationError as error:
         # Pydantic's own text repeats the input, which may be a password.
@@ -232,6 +241,20 @@ def load_settings(
         raise InvalidInput(f"The settings are not valid. {'; '.join(faults)}") from None
     except (TypeError, ValueError) as error:
         raise InvalidInput(f"The settings are not valid: {error}") from None
+
+
+def _add_knowledge_bases(
+    bases: dict[str, Any], kb: Sequence[str | Path], scope: Sequence[str] | str
+) -> None:
+    added = []
+    for source in dict.fromkeys(map(str, kb)):
+        added.append(_name_for(source, bases))
+        bases[added[-1]] = {"source": source}
+    if scope and not bases:
+        raise ValueError("a scope narrows a knowledge base, so name one with --kb")
+    for name in (added or list(bases)) if scope else ():
+        base = bases[name]
+        bases[name] = (base if isinstance(base, dict) else {"source": base}) | {"scope": scope}
 
 
 def _reason(fault: Any) -> str:

@@ -17,6 +17,12 @@ _COMMON = [
         help="A knowledge base: a file or a SPARQL endpoint. May be repeated.",
     ),
     click.option(
+        "--scope",
+        multiple=True,
+        metavar="IRI",
+        help="Keep only what lies under this class or concept. May be repeated.",
+    ),
+    click.option(
         "--config",
         type=click.Path(dir_okay=False, path_type=Path),
         help="A TOML file of settings, which flags and LINKWRIGHT_* variables override.",
@@ -47,7 +53,7 @@ def with_settings(command: _Command) -> _Command:
     def run(*arguments: Any, **options: Any) -> Any:
         from recommender.settings import load_settings
 
-        names = ("config", "kb", "data_dir", "embeddings", "host", "port")
+        names = ("config", "kb", "scope", "data_dir", "embeddings", "host", "port")
         flags = {name: options.pop(name) for name in names if name in options}
         if options.pop("no_embeddings"):
             flags["embeddings"] = "off"

@@ -19,6 +19,11 @@ def command(settings: Settings) -> None:
 
     Give it the same settings as the servers. Any number of workers may share a database.
     """
+    from recommender.services.runtime import keep_small
+
+    keep_small()
+    from recommender.services.operations.agreement import join_database
     from recommender.services.worker.process import run_worker
 
-    run_worker(settings)
+    with join_database(settings):
+        run_worker(settings)

@@ -14,6 +14,7 @@ from recommender.web.context import service
 
 HEALTH = "operations.health"
 _PATH_TOKEN = "linkwright.token"
+_PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via", "x-original-", "cf-")
 
 
 def with_token_prefix(app: WSGIApplication) -> WSGIApplication:
@@ -39,6 +40,8 @@ def check_access(tokens: Tokens) -> None:
     if tokens.main is None:
         _check_local(cross_site="cross_site" in marks)
         g.grant = Grant()
+        return
+    if "own_key" in marks:
         return
 
     bearer = request.authorization
@@ -69,6 +72,12 @@ def _check_local(cross_site: bool) -> None:
             f"The service has no token, so it answers only as localhost, not as '{name}'. Add"
             " that name to allowed_hosts (LINKWRIGHT_ALLOWED_HOSTS), or set LINKWRIGHT_TOKEN."
         )
+    if _is_forwarded() and not allowed & {name, host}:
+        raise Forbidden(
+            "This request came through a proxy (or by HTTP/1.0, as nginx forwards), so it needs"
+            " a token, and the service has none. Set public_url (LINKWRIGHT_PUBLIC_URL) or"
+            " LINKWRIGHT_TOKEN, then restart it."
+        )
     origin = request.headers.get("Origin", "").lower()
     if cross_site or (origin and _host_name(origin) in allowed):
         return
@@ -80,6 +89,12 @@ def _check_local(cross_site: bool) -> None:
             "The service has no token, so it refuses requests from other web sites. Add the"
             " site's name to allowed_hosts (LINKWRIGHT_ALLOWED_HOSTS), or set LINKWRIGHT_TOKEN."
         )
+
+
+def _is_forwarded() -> bool:
+    """nginx by default adds no header, and shows only by the version of HTTP that it speaks."""
+    marked = any(name.lower().startswith(_PROXY_HEADERS) for name, _ in request.headers)
+    return marked or request.environ.get("SERVER_PROTOCOL") == "HTTP/1.0"
 
 
 def _host_name(url: str) -> str:

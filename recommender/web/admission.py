@@ -1,27 +1,58 @@
 """Bounds the requests in progress and their bodies, so that memory and threads never run out."""
 
 import threading
+from contextlib import ExitStack
 
 from flask import g, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from recommender.errors import Unavailable
-from recommender.settings import WEB_THREADS
+from recommender.services.runtime import return_freed_memory
 from recommender.web.access import HEALTH
 
-_KEPT_FOR_HEALTH = 8
-_BYTES_IN_PROGRESS = 256 << 20
-"""A larger request is let in too, but only one at a time."""
-_SMALL_BYTES = 4 << 20
-_QUEUE_SECONDS = 15.0
+MOST_REQUESTS = 40
+_PREDICT = "recommending.predict"
+_LINKING = {_PREDICT, "recommending.link"}
+_PREDICT_QUEUE_SECONDS = 15.0
+"""An annotator is waiting, and INCEpTION gives up at 30."""
+_QUEUE_SECONDS = 3600.0
 _STALL_SECONDS = 20.0
+
+
+class _Budget:
+    """Bytes in progress, for which requests queue. Small ones are not counted."""
+
+    def __init__(self, total: int, small: int) -> None:
+        self._total, self._small = total, small
+        self._used = 0
+        self._room = threading.Condition()
+
+    def take(self, size: int, until: ExitStack) -> None:
+        if size <= self._small:
+            return
+        # Capped, so that huge requests go one at a time and leave room for ordinary ones.
+        size = min(size, self._total * 2 // 3)
+        timeout = _PREDICT_QUEUE_SECONDS if request.endpoint == _PREDICT else _QUEUE_SECONDS
+        with self._room:
+            if not self._room.wait_for(lambda: self._used + size <= self._total, timeout):
+                raise _busy()
+            self._used += size
+        until.callback(self._give_back, size)
+
+    def _give_back(self, size: int) -> None:
+        if size > self._total // 4:
+            return_freed_memory()
+        with self._room:
+            self._used -= size
+            self._room.notify_all()
 
 
 class Admission:
     def __init__(self) -> None:
-        self._threads = threading.Semaphore(WEB_THREADS - _KEPT_FOR_HEALTH)
-        self._room = threading.Condition()
-        self._bytes = 0
+        self._requests = threading.Semaphore(MOST_REQUESTS)
+        self._bodies = _Budget(total=256 << 20, small=4 << 20)
+        # Linking a text takes many times its size.
+        self._texts = _Budget(total=16 << 20, small=256 << 10)
 
     def enter(self) -> None:
         if request.endpoint == HEALTH:
@@ -31,37 +62,29 @@ class Admission:
         # Otherwise a client that goes silent in mid-request would hold its thread for ever.
         if connection := request.environ.get("gunicorn.socket"):
             connection.settimeout(_STALL_SECONDS)
-        if not self._threads.acquire(blocking=False):
+        if not self._requests.acquire(blocking=False):
             raise _busy()
-        g.admitted = 0
-
-        size = request.content_length or 0
+        g.admitted = ExitStack()
         if "Transfer-Encoding" in request.headers:
-            size = _BYTES_IN_PROGRESS // 4
-        if size > _SMALL_BYTES:
-            # Capped, so that one huge request does not shut out all ordinary ones.
-            size = min(size, _BYTES_IN_PROGRESS * 2 // 3)
-            with self._room:
-                if not self._room.wait_for(
-                    lambda: self._bytes + size <= _BYTES_IN_PROGRESS, _QUEUE_SECONDS
-                ):
-                    raise _busy()
-                self._bytes += size
-                g.admitted = size
+            self._bodies.take(64 << 20, g.admitted)
+        else:
+            # A text that waits for its turn must not take up the room of trains meanwhile.
+            linking = request.endpoint in _LINKING
+            (self._texts if linking else self._bodies).take(request.content_length or 0, g.admitted)
+
+    def body_read(self, size: int) -> None:
+        """Only now is the size of a chunked body known."""
+        if "Transfer-Encoding" in request.headers and request.endpoint in _LINKING:
+            self._texts.take(size, g.admitted)
 
     def body_done(self) -> None:
         """For a request that has let go of its body, and may go on for long."""
-        if g.get("admitted"):
-            with self._room:
-                self._bytes -= g.admitted
-                g.admitted = 0
-                self._room.notify_all()
+        g.admitted.close()
 
     def leave(self, _: BaseException | None) -> None:
         if "admitted" in g:
-            self.body_done()
-            del g.admitted
-            self._threads.release()
+            g.pop("admitted").close()
+            self._requests.release()
 
 
 def _busy() -> Unavailable:

@@ -1,9 +1,13 @@
-"""gunicorn's threaded worker, changed so that a stalled client holds up nobody else."""
+"""gunicorn's threaded worker, changed so that a stalled client holds up nobody else.
+
+gunicorn has no settings for this, so setup.cfg keeps it to the major version that is tested.
+"""
 
 import socket
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
 from gunicorn import util
@@ -11,18 +15,44 @@ from gunicorn.workers.gthread import ThreadWorker
 
 from recommender.web.problems import problem
 
+_HEADER_SECONDS = 10.0
+_CROWDED_HEADER_SECONDS = 1.0
+"""Applies while half of the threads are waiting for headers."""
 _LINGER_SECONDS = 5.0
 _LINGER_BYTES = 1 << 30
 
 
 class PatientWorker(ThreadWorker):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._reading_since: dict[Any, float] = {}
+
     def init_process(self) -> None:
-        # gunicorn has no setting for the form of its own refusals, which is HTML.
+        # gunicorn's own refusals are HTML.
         util.write_error = _write_problem
         super().init_process()
 
+    def handle(self, conn: Any) -> Any:
+        self._reading_since[conn] = time.monotonic()
+        try:
+            return super().handle(conn)
+        finally:
+            self._reading_since.pop(conn, None)
+
+    def notify(self) -> None:
+        """Called every second. gunicorn would wait for the rest of the headers for ever."""
+        super().notify()
+        reading = self._reading_since.copy()
+        crowded = len(reading) > self.cfg.threads / 2
+        overdue = time.monotonic() - (_CROWDED_HEADER_SECONDS if crowded else _HEADER_SECONDS)
+        for conn, since in reading.items():
+            if since < overdue:
+                with suppress(OSError):
+                    conn.sock.shutdown(socket.SHUT_RDWR)
+
     def handle_request(self, req: Any, conn: Any) -> bool:
         """gunicorn would spend a request thread on waiting for the rest of a refused body."""
+        self._reading_since.pop(conn, None)
         keep = super().handle_request(req, conn)
         return keep and conn.parser.finish_body(deadline=time.monotonic() + 0.5)
 

@@ -9,6 +9,7 @@ import msgspec
 from flask import Response, current_app, g, request
 from werkzeug.datastructures import MultiDict
 
+from kb.plumbing import decode_json
 from recommender.errors import InvalidInput
 from recommender.services.linking.instructions import with_token
 from recommender.services.operations.access import Grant
@@ -40,17 +41,13 @@ def read_body() -> bytes:
     """Flask's `get_data` takes small steps and copies the whole once more at the end."""
     body = BytesIO()
     shutil.copyfileobj(request.stream, body, 1 << 20)
+    current_app.extensions["admission"].body_read(body.tell())
     return body.getvalue()
 
 
 def read_json(shape: type[_T]) -> _T:
     """An empty body counts as an empty object."""
-    try:
-        return msgspec.json.decode(read_body() or b"{}", type=shape)
-    except msgspec.ValidationError as error:
-        raise InvalidInput(f"The request is not valid: {error}") from error
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidInput(f"The request is not JSON in UTF-8: {error}") from error
+    return decode_json(read_body() or b"{}", shape, "The request", InvalidInput)
 
 
 def json_response(content: Any, status: int = 200) -> Response:
@@ -101,4 +98,10 @@ def any_token(view: _View) -> _View:
 def cross_site(view: _View) -> _View:
     """Lets pages of other origins call a route. It must show nobody's annotations."""
     vars(view)["cross_site"] = True
+    return view
+
+
+def own_key(view: _View) -> _View:
+    """Opens a route whose address is published, and which checks a key of its own."""
+    vars(view)["own_key"] = True
     return view

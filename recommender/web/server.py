@@ -4,6 +4,7 @@ import gc
 import importlib
 import logging
 import os
+import resource
 import shutil
 import signal
 import socket
@@ -24,13 +25,17 @@ from recommender.services.operations.logs import configure_logging
 from recommender.services.runtime import keep_small
 from recommender.services.worker.process import run_worker
 from recommender.services.worker.supervisor import Supervisor
-from recommender.settings import WEB_THREADS, Settings
+from recommender.settings import Settings
+
+THREADS = 400
+"""Started on demand. Far more than admission lets work, since a stalled client holds one."""
 
 
 def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> None:
     """Until SIGTERM or SIGINT. `on_ready` is called once the port takes connections."""
     keep_small()
     configure_logging(settings)
+    _allow_open_files()
     listener = _listen(settings)
     settings = settings.model_copy(update={"port": listener.getsockname()[1]})
     if settings.web_processes > 1:
@@ -40,7 +45,9 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> Non
     from recommender.services import folders
     from recommender.services.linking.instructions import instructions
     from recommender.services.operations.access import Tokens
+    from recommender.services.operations.agreement import join_database
 
+    presence = join_database(settings)
     with closing(folders.open_database(settings)) as database:
         tokens = Tokens(settings, database)
     configure_logging(settings, tokens.grants)
@@ -55,7 +62,14 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> Non
 
     work = partial(run_worker, settings, settings.worker, os.getpid())
     application = _Application(settings, listener.detach(), ready)
-    _Arbiter(application, Supervisor("background worker", work)).run()
+    with presence:
+        _Arbiter(application, Supervisor("background worker", work)).run()
+
+
+def _allow_open_files() -> None:
+    """Each connection takes one or two, and the usual limit is 256 or 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(4096, hard)), hard))
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -81,7 +95,7 @@ def _share_metrics(settings: Settings) -> None:
 
     counters = data_folder(settings) / f"metrics-{socket.gethostname()}-{settings.port}"
     shutil.rmtree(counters, ignore_errors=True)
-    counters.mkdir()
+    counters.mkdir(mode=0o700)
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counters)
 
 
@@ -122,7 +136,7 @@ class _Application(BaseApplication):
             "bind": f"fd://{listener}",
             "workers": settings.web_processes,
             "worker_class": "recommender.web.connections.PatientWorker",
-            "threads": WEB_THREADS,
+            "threads": THREADS,
             # Long, so that a train seldom meets a closing socket: INCEpTION never retries.
             "keepalive": 75,
             "timeout": 120,

@@ -6,8 +6,8 @@ from tests.service.support import ADA, ALICE, detail, models, taught, teach
 
 PROJECTS = {
     "recommenders": {"letters": {}, "trials": {}},
-    "token": "main-secret",
-    "tokens": {"historians": {"value": "letters-secret", "recommenders": ["letters"]}},
+    "token": "main-secret-0123",
+    "tokens": {"historians": {"value": "letters-secret-0123", "recommenders": ["letters"]}},
 }
 
 
@@ -21,38 +21,38 @@ def routes(client):
 def test_only_health_is_open_without_the_token(make_client):
     client = make_client(**PROJECTS)
     for method, path in routes(client):
-        for prefix in ("", "/t/wrong", "/t/main-secre", "/t/ü"):
+        for prefix in ("", "/t/wrong", "/t/main-secret-012", "/t/ü"):
             status = client.open(prefix + path, method=method).status_code
             assert status == (200 if path == "/health" else 401), (method, path)
 
 
 def test_the_token_goes_in_the_path_or_a_header(make_client):
-    client = make_client(token="s3cret")
-    teach(client, ALICE, at="/t/s3cret/linker")
-    assert taught(client, ALICE, at="/t/s3cret/linker") == ADA
-    status = client.get("/status", headers={"Authorization": "Bearer s3cret"}).json
-    assert status["recommenders"][0]["url"] == "http://localhost/t/s3cret/linker"
+    client = make_client(token="s3cret-of-the-lab")
+    teach(client, ALICE, at="/t/s3cret-of-the-lab/linker")
+    assert taught(client, ALICE, at="/t/s3cret-of-the-lab/linker") == ADA
+    status = client.get("/status", headers={"Authorization": "Bearer s3cret-of-the-lab"}).json
+    assert status["recommenders"][0]["url"] == "http://localhost/t/s3cret-of-the-lab/linker"
 
 
 def test_a_limited_token_opens_no_other_recommender_and_no_alignment(make_client):
     client = make_client(**PROJECTS)
     for method, path in routes(client):
         if path.startswith(("/trials", "/alignments", "/data", "/knowledge-bases")):
-            response = client.open(f"/t/letters-secret{path}", method=method)
+            response = client.open(f"/t/letters-secret-0123{path}", method=method)
             assert "letters" in detail(response, 403), path
-    assert client.get("/t/letters-secret/metrics").status_code == 403
+    assert client.get("/t/letters-secret-0123/metrics").status_code == 403
 
 
 def test_a_limited_token_sees_no_model_of_an_equal_recommender(make_client):
     client = make_client(**PROJECTS)
-    teach(client, ALICE, at="/t/main-secret/trials")
-    assert taught(client, ALICE, at="/t/letters-secret/letters") is None
-    assert client.delete("/t/letters-secret/letters/data?user=alice").json == {"deleted": 0}
-    status = client.get("/t/letters-secret/status")
+    teach(client, ALICE, at="/t/main-secret-0123/trials")
+    assert taught(client, ALICE, at="/t/letters-secret-0123/letters") is None
+    assert client.delete("/t/letters-secret-0123/letters/data?user=alice").json == {"deleted": 0}
+    status = client.get("/t/letters-secret-0123/status")
     assert status.json["models"] == []
     assert "trials" not in status.text
-    assert "main-secret" not in status.text
-    assert len(models(client, "/t/main-secret")) == 1
+    assert "main-secret-0123" not in status.text
+    assert len(models(client, "/t/main-secret-0123")) == 1
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_limited_token_sees_no_model_of_an_equal_recommender(make_client):
     [
         {"host": "0.0.0.0"},
         {"public_url": "https://links.example.org"},
-        {"tokens": {"a": {"value": "limited", "recommenders": ["linker"]}}},
+        {"tokens": {"a": {"value": "limited-secret-0123", "recommenders": ["linker"]}}},
     ],
 )
 def test_a_token_is_generated_and_kept_where_others_can_connect(make_client, stated):
@@ -107,3 +107,22 @@ def test_without_a_token_other_sites_are_refused(make_client, headers):
 def test_without_a_token_its_own_pages_and_allowed_hosts_are_served(make_client, headers):
     client = make_client(allowed_hosts="lab.example, other")
     assert client.get("/status", headers=headers).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {"headers": {"X-Forwarded-For": "192.0.2.7"}},
+        {"headers": {"Forwarded": "for=192.0.2.7"}},
+        {"headers": {"X-Real-IP": "192.0.2.7"}},
+        {"headers": {"Via": "1.1 proxy"}},
+        {"environ_overrides": {"SERVER_PROTOCOL": "HTTP/1.0"}},
+    ],
+)
+def test_a_forwarded_request_needs_a_token(make_client, sent):
+    client = make_client(allowed_hosts="lab.example")
+    assert "proxy" in detail(client.get("/status", **sent), 403)
+    assert client.get("/health", **sent).status_code == 200
+    assert client.get("http://lab.example/status", **sent).status_code == 200
+    guarded = make_client(token="s3cret-of-the-lab")
+    assert guarded.get("/t/s3cret-of-the-lab/status", **sent).status_code == 200

@@ -1,5 +1,8 @@
+import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
@@ -34,9 +37,9 @@ def test_index_counts_entities_and_names_a_missing_file(run, people_kb):
 
 
 def test_doctor_prints_the_urls_with_their_token(run, people_kb, monkeypatch):
-    monkeypatch.setenv("LINKWRIGHT_TOKEN", "s3cret")
+    monkeypatch.setenv("LINKWRIGHT_TOKEN", "s3cret-of-the-lab")
     output = run("doctor", "--kb", people_kb, "--port", 5401)
-    assert "http://127.0.0.1:5401/t/s3cret/linker" in output
+    assert "http://127.0.0.1:5401/t/s3cret-of-the-lab/linker" in output
     assert "5 entities" in output
 
 
@@ -80,8 +83,24 @@ def test_a_cut_backup_is_refused_and_nothing_changes(run, make_client, tmp_path,
     assert taught(client, ALICE) == ADA
 
 
-def test_backup_refuses_the_wrong_folder_and_overwriting_the_database(run, make_service, tmp_path):
+def test_a_backup_replaces_nothing_but_a_backup(run, make_service, tmp_path):
     assert "nothing to back up" in run("backup", tmp_path / "backup", fails=True)
     make_service()
-    assert "no backup" in run("backup", tmp_path / "people.ttl", fails=True)
-    assert "itself" in run("backup", tmp_path / "data" / "linkwright.db", fails=True)
+    make_service(data_dir=tmp_path / "other").close()
+    shutil.copy(tmp_path / "other" / "linkwright.db", tmp_path / "moved.db")
+    with closing(sqlite3.connect(tmp_path / "mine.sqlite")) as mine:
+        mine.execute("CREATE TABLE facts (what)")
+    for name in ("people.ttl", "mine.sqlite", "moved.db", "other/linkwright.db"):
+        before = (tmp_path / name).read_bytes()
+        assert "no earlier output" in run("backup", tmp_path / name, fails=True)
+        assert (tmp_path / name).read_bytes() == before
+    for name in ("linkwright.db", "linkwright.db-wal"):
+        assert "itself" in run("backup", tmp_path / "data" / name, fails=True)
+    for _ in range(2):
+        run("backup", tmp_path / "data" / "nightly.db")
+    assert (tmp_path / "data" / "nightly.db").stat().st_mode & 0o077 == 0
+
+
+def test_scope_narrows_the_knowledge_base(run, people_kb):
+    people_kb.write_text(people_kb.read_text() + ":london a :City . :london-ontario a :City .")
+    assert "2 entities" in run("index", "--kb", people_kb, "--scope", "http://example.org/City")

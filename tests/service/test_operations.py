@@ -1,5 +1,8 @@
 import re
 import sqlite3
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -38,10 +41,14 @@ def test_health_and_status(make_client):
 
 
 def test_a_recommenders_url_can_be_opened(make_client):
-    client = make_client(token="s3cret")
+    client = make_client(token="s3cret-of-the-lab")
     for end in ("", "/"):
-        assert client.get(f"/t/s3cret/linker{end}").json["url"].endswith("/t/s3cret/linker")
-    assert "linkr" in detail(client.get("/t/s3cret/linkr"), 404)
+        assert (
+            client.get(f"/t/s3cret-of-the-lab/linker{end}")
+            .json["url"]
+            .endswith("/t/s3cret-of-the-lab/linker")
+        )
+    assert "linkr" in detail(client.get("/t/s3cret-of-the-lab/linkr"), 404)
 
 
 def test_unknown_addresses_are_problems_too(make_client):
@@ -141,10 +148,67 @@ def test_a_change_of_method_refits_without_a_train(make_client, tmp_path):
     eventually(lambda: models(client)[0]["state"] == "fitted")
 
 
-def test_the_data_folder_is_private(make_service, tmp_path):
-    (tmp_path / "data").mkdir(mode=0o755)
-    make_service()
+def test_only_what_the_service_creates_is_closed(make_client, tmp_path):
+    team = tmp_path / "team"
+    team.mkdir()
+    team.chmod(0o2775)
+    teach(make_client(data_dir=team), ALICE)
+    assert team.stat().st_mode & 0o7777 == 0o2775
+    open_to_others = {path.name for path in team.iterdir() if path.stat().st_mode & 0o077}
+    assert open_to_others <= {"linkwright.db.lock"}
+    make_client()
     assert (tmp_path / "data").stat().st_mode & 0o777 == 0o700
+
+
+def stored_bytes(tmp_path):
+    files = [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
+    return b"".join(path.read_bytes() for path in files if not path.name.endswith("-shm"))
+
+
+def test_deletion_during_a_backup_holds_up_nobody_and_is_completed_after_it(make_client, tmp_path):
+    client = make_client()
+    teach(client, replace(ALICE, user="secretive"))
+    with client.service.database.read() as backup:
+        backup.exec_driver_sql("SELECT * FROM owners").all()
+        assert client.delete("/data?user=secretive").json == {"deleted": 1}
+        teach(client, BOB)
+        assert b"secretive" in stored_bytes(tmp_path)
+    make_client(run_worker=True)
+    eventually(lambda: b"secretive" not in stored_bytes(tmp_path))
+
+
+@pytest.mark.parametrize("left", [".restore-x/backup", ".draft-x/before-restore-1.db"])
+def test_deletion_removes_what_a_killed_restore_left(make_client, tmp_path, left):
+    client, draft = make_client(), tmp_path / "data" / left
+    draft.parent.mkdir()
+    draft.write_text("secretive")
+    client.delete("/data?user=secretive")
+    assert not draft.parent.exists()
+
+
+def test_huge_texts_are_linked_one_at_a_time_and_small_ones_pass(make_client, monkeypatch):
+    client, linking, go = make_client(), [], threading.Event()
+
+    def suggest(service, recommender, document, *_, **__):
+        if len(document.text) > 100:
+            linking.append(len(document.text))
+            go.wait(60)
+        return []
+
+    def link(text):
+        return client.application.test_client().post("/linker/link", json={"text": text})
+
+    monkeypatch.setattr("recommender.services.linking.predicting.suggest", suggest)
+    with ThreadPoolExecutor() as pool:
+        answers = pool.map(link, ["字" * 2_000_000] * 3)
+        try:
+            eventually(lambda: linking)
+            assert link("Ada").status_code == 200
+            time.sleep(0.3)
+            assert len(linking) == 1
+        finally:
+            go.set()
+        assert [answer.status_code for answer in answers] == [200] * 3
 
 
 def test_a_refresh_makes_a_new_entity_known(client, people_kb):

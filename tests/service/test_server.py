@@ -12,9 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from recommender.settings import WEB_THREADS
-from tests.conftest import eventually
+from recommender.web.admission import MOST_REQUESTS
+from recommender.web.server import THREADS
+from tests.conftest import Process, eventually
 from tests.requests import marked
+from tests.servers.support import free_port
 from tests.service.support import ADA, ALICE, best_of
 
 LETTER = marked(f"A letter from [Zorblatt Quix|{ADA}] came.")
@@ -48,19 +50,27 @@ def test_an_acknowledged_train_and_its_refit_survive_kill_9(start_server, people
 
 
 def test_several_processes_log_no_secret_and_stop_cleanly(start_server, people_kb):
-    env = {"TOKEN": "s3cret", "LOG_FORMAT": "json", "LOG_LEVEL": "debug", "WEB_PROCESSES": "2"}
+    env = {
+        "TOKEN": "s3cret-of-the-lab",
+        "LOG_FORMAT": "json",
+        "LOG_LEVEL": "debug",
+        "WEB_PROCESSES": "2",
+    }
     server = start_server("--kb", people_kb, env={f"LINKWRIGHT_{k}": v for k, v in env.items()})
-    assert server.call("/t/s3cret/linker/train?wait=true", ALICE.train_body([LETTER]))[0] == 204
-    assert server.call("/t/s3cret/linker/train", b'{"Zorblatt')[0] == 400
-    assert server.call("/t/s3cret2/status?q=Zorblatt")[0] == 401
+    assert (
+        server.call("/t/s3cret-of-the-lab/linker/train?wait=true", ALICE.train_body([LETTER]))[0]
+        == 204
+    )
+    assert server.call("/t/s3cret-of-the-lab/linker/train", b'{"Zorblatt')[0] == 400
+    assert server.call("/t/s3cret-of-the-lab2/status?q=Zorblatt")[0] == 401
     for _ in range(4):
-        assert b'status="204"} 1.0' in server.call("/t/s3cret/metrics")[1]
+        assert b'status="204"} 1.0' in server.call("/t/s3cret-of-the-lab/metrics")[1]
 
     server.process.terminate()
     assert server.process.wait(30) == 0
     assert not alive(worker_pids(server)[0])
     log = server.log.read_text()
-    assert not re.search("s3cret|Zorblatt", log)
+    assert not re.search("s3cret-of-the-lab|Zorblatt", log)
     events = [json.loads(line) for line in log.splitlines() if line.startswith("{")]
     assert all(event["request_id"] for event in events if event["event"] == "request")
     assert {"route": "/linker/train", "status": 400}.items() <= next(
@@ -82,11 +92,56 @@ def test_stalled_clients_block_neither_health_nor_later_requests(start_server):
     assert server.call("/misspelt/train", b" " * 30_000_000)[0] == 404
     assert server.json("/status?" + "x" * 10_000)["status"] == 414
     with ExitStack() as clients:
-        for _ in range(WEB_THREADS + 10):
+        for _ in range(MOST_REQUESTS + 10):
             clients.enter_context(begin(1000))
         eventually(lambda: server.call("/status")[0] == 503)
         assert server.json("/health") == {"status": "ok"}
     eventually(lambda: server.call("/status")[0] == 200)
+
+
+def test_clients_that_stop_inside_the_headers_are_dropped(start_server):
+    server = start_server()
+    with ExitStack() as stack:
+        address = "127.0.0.1", server.port
+        clients = [
+            stack.enter_context(socket.create_connection(address, timeout=60))
+            for _ in range(THREADS + 20)
+        ]
+        for client in clients:
+            client.sendall(b"GET /status HTTP/1.1\r\nHost: local")
+        assert server.json("/health") == {"status": "ok"}
+        assert server.call("/status")[0] == 200
+        assert clients[0].recv(100) == b""
+
+
+def test_a_second_service_with_other_settings_is_refused(start_server, people_kb, tmp_path):
+    first = start_server("--kb", people_kb)
+    replica = start_server("--kb", people_kb)
+    other = tmp_path / "places" / people_kb.name
+    other.parent.mkdir()
+    other.write_text(people_kb.read_text())
+    flags = ["--kb", other, "--data-dir", tmp_path / "data"]
+    refused = [
+        Process([*command, *flags], tmp_path / f"{command[0]}.log", {})
+        for command in (["serve", "--port", free_port()], ["worker"])
+    ]
+    try:
+        for each in refused:
+            assert each.process.wait(60) == 1
+            assert "other settings for the knowledge base 'people'." in each.log.read_text()
+    finally:
+        for each in (*refused, first, replica):
+            each.kill()
+    start_server("--kb", other)
+
+
+def test_a_broken_file_leaves_the_last_index_serving(start_server, people_kb):
+    start_server("--kb", people_kb).kill()
+    people_kb.write_text("not Turtle")
+    server = start_server("--kb", people_kb)
+    assert server.json("/health") == {"status": "degraded"}
+    assert "people.ttl" in server.json("/status")["problems"][0]
+    assert ADA.encode() in server.call("/linker/link", b'{"text": "By Ada Lovelace."}')[1]
 
 
 def test_a_port_in_use_is_named(tmp_path):

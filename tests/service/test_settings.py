@@ -27,9 +27,11 @@ def test_flags_beat_variables_which_beat_the_file(from_file, monkeypatch):
     monkeypatch.setenv("LINKWRIGHT_PORT", "2")
     monkeypatch.setenv("LINKWRIGHT_HOST", "variable")
     monkeypatch.setenv("LINKWRIGHT_TOKEN", "")
-    settings = from_file('port = 1\nhost = "file"\ntoken = "abc"', host="flag", port=None)
+    settings = from_file(
+        'port = 1\nhost = "file"\ntoken = "from-the-file-0123"', host="flag", port=None
+    )
     assert (settings.host, settings.port) == ("flag", 2)
-    assert settings.token.get_secret_value() == "abc"
+    assert settings.token.get_secret_value() == "from-the-file-0123"
 
 
 def test_a_variable_supplies_a_secret_that_the_file_leaves_out(from_file, monkeypatch):
@@ -63,7 +65,10 @@ def test_embeddings_are_on_unless_switched_off(from_file, monkeypatch):
         ('[recommenders.a]\nknowledge_bases = ["x"]', "no knowledge base 'x'"),
         ('[recommenders.a]\nmodel = "a"', "no model of its own"),
         ('[recommenders.a]\n[recommenders.b]\nmodel = "a"\nranker = "ranksvm"', "b.ranker"),
-        ('[tokens.a]\nvalue = "hunter2"\nrecommenders = ["x"]', "no recommender 'x'"),
+        ('[tokens.a]\nvalue = "hunter2-and-then-some"\nrecommenders = ["x"]', "no recommender 'x'"),
+        ('token = "hunter2"', "could be guessed"),
+        (f'token = "{"ab" * 20}"', "could be guessed"),
+        ('[tokens.a]\nvalue = "hunter2"\nrecommenders = []', "could be guessed"),
         ('token = "hunter2/"', "goes into URLs"),
         ('[knowledge_bases.a]\nsource = "http://u:hunter2@h/"\nlive = "x"', "a.live"),
     ],
@@ -72,3 +77,19 @@ def test_a_mistake_is_named_and_no_secret_repeated(from_file, text, cause):
     with pytest.raises(InvalidInput, match=cause) as refusal:
         from_file(text)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_scope_narrows_the_named_knowledge_bases_or_else_all(from_file, monkeypatch):
+    def scopes(**flags):
+        settings = from_file('[knowledge_bases]\nold = "old.ttl"', **flags)
+        return {name: base.scope for name, base in settings.knowledge_bases.items()}
+
+    assert scopes(kb=["new.ttl"], scope=["urn:a"]) == {"old": (), "new": ("urn:a",)}
+    monkeypatch.setenv("LINKWRIGHT_SCOPE", "urn:a urn:b")
+    assert scopes() == {"old": ("urn:a", "urn:b")}
+    with pytest.raises(InvalidInput, match="--kb"):
+        load_settings()
+
+
+def test_a_file_that_still_names_a_queue_is_read(from_file):
+    assert from_file('queue_url = "redis://queue:6379/0"\nport = 1').port == 1
