@@ -7,12 +7,25 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
+from kb.catalog import Catalog
+from kb.errors import KnowledgeBaseError
 from kb.search import KnowledgeBase
-from recommender.corpora.corpus import Corpus, Round, cross_validation, gold_links
+from recommender.corpora.corpus import (
+    Corpus,
+    Round,
+    cross_validation,
+    describe_dead_pointers,
+    gold_links,
+)
 from recommender.corpora.reading import read_corpus
+from recommender.corpora.tei.edition import Edition
+from recommender.corpora.tei.writing import LinkedTei
 from recommender.documents import Annotation, Candidate, Document, Mention
 from recommender.errors import InvalidInput, LinkwrightError
 from recommender.evaluation import simulation
@@ -21,10 +34,10 @@ from recommender.evaluation.methods import parse_methods, parse_rankers
 from recommender.evaluation.simulation import Curve
 from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.linker import Linker
-from recommender.linking.method import Method, Offer
+from recommender.linking.method import BEST_ONLY, Method, Offer
 from recommender.linking.model import Model
 from recommender.services.folders import open_catalog, open_embeddings
-from recommender.services.linking.predicting import find_teacher
+from recommender.services.linking.predicting import find_model
 from recommender.services.linking.recommenders import Engine
 from recommender.services.linking.training import check_length
 from recommender.services.service import Service
@@ -35,6 +48,7 @@ __all__ = [
     "Candidate",
     "Corpus",
     "Document",
+    "LinkedTei",
     "Linkwright",
     "LinkwrightError",
     "Mention",
@@ -69,9 +83,10 @@ class Linkwright:
         self.embeddings = open_embeddings(self.settings) if self.kb_names else None
         self._engine = Engine(self._chosen, self.catalog, self.embeddings)
         self._indexed = False
+        self._edition: Edition | None = None
         self.taught = Corpus(())
         """What was last learnt from."""
-        self._memory, self._model = AnnotationStats(), Model()
+        self._stats, self._model = AnnotationStats(), Model()
 
     def read(
         self,
@@ -79,16 +94,23 @@ class Linkwright:
         layer: str | None = None,
         feature: str | None = None,
         user: str | None = None,
+        annotated: bool = True,
     ) -> Corpus:
-        """Annotated documents from project exports, XMI files, NIF files, and folders of these."""
-        files = list(map(Path, paths))
-        return read_corpus(files, layer, feature, user, bool(self.kb_names), self._progress)
+        """Documents from project exports, XMI, NIF, TEI, and folders of these.
+
+        Unless they must be `annotated`, they may be plain text, and need have no links.
+        """
+        files, concepts = list(map(Path, paths)), bool(self.kb_names)
+        longest = 0 if annotated else self.settings.limits.document_characters
+        return read_corpus(
+            files, self.edition, layer, feature, user, concepts, longest, self._progress
+        )
 
     def train(self, documents: Documents) -> None:
         """Learns from these documents, in place of any earlier ones."""
         corpus = self._checked(documents)
         self._model = self._linker().fit(corpus.documents)
-        self.taught, self._memory = corpus, AnnotationStats(corpus.documents)
+        self.taught, self._stats = corpus, AnnotationStats(corpus.documents)
 
     def load(
         self,
@@ -100,15 +122,15 @@ class Linkwright:
         """Takes over what the service has learnt. Give enough to tell one model from the rest."""
         with closing(Service(self.settings)) as service:
             recommender = service.recommender(self.recommender)
-            teacher = find_teacher(service, recommender, project, user, layer, feature)
-            if teacher is None:
+            key = find_model(service, recommender, project, user, layer, feature)
+            if key is None:
                 raise InvalidInput("Name the project or the user whose model is to be loaded.")
-            learnt = service.learnt.current(teacher)
-        corpus = Corpus(learnt.corpus.documents, layer=teacher.layer, feature=teacher.feature)
-        if learnt.checksum is None:  # the service has not fitted it yet
+            state = service.model_cache.current(key)
+        corpus = Corpus(state.corpus.documents, layer=key.layer, feature=key.feature)
+        if state.checksum is None:  # the service has not fitted it yet
             self.train(corpus)
         else:
-            self.taught, self._memory, self._model = corpus, learnt.corpus.memory, learnt.model
+            self.taught, self._stats, self._model = corpus, state.corpus.stats, state.model
 
     def link(
         self,
@@ -123,7 +145,13 @@ class Linkwright:
         )
         document = Document(document) if isinstance(document, str) else document
         check_length(document, self.settings.limits)
-        return self._linker().suggest(document, self._memory, self._model, self.taught.rules, offer)
+        return self._linker().suggest(document, self._stats, self._model, self.taught.rules, offer)
+
+    def link_tei(self, path: str | Path, min_score: float = BEST_ONLY.min_score) -> LinkedTei:
+        """The file with links added, in the convention of all TEI that has been read so far."""
+        return self.edition().link(
+            Path(path), partial(self.link, candidates=5, min_score=min_score)
+        )
 
     def evaluate(
         self,
@@ -139,7 +167,8 @@ class Linkwright:
         scored = corpus.scorable()
         labels = [labels for document in scored for labels in gold_links(document).values()]
         if not any(labels):
-            raise InvalidInput("The documents have no links to score against.")
+            dead = describe_dead_pointers(corpus.origins.values())[:1]
+            raise InvalidInput(" ".join(["The documents have no links to score against.", *dead]))
         notes = [*self.warnings(corpus), *_scoring_notes(corpus)]
         if train is None:
             rounds = cross_validation(scored, folds)
@@ -147,7 +176,9 @@ class Linkwright:
             if len({document.text for document in scored}) == 1:
                 notes.append("The one text was cut into parts. Other texts will be harder.")
         else:
-            learnt = self._checked(train).documents
+            taught = self._checked(train)
+            learnt = taught.documents
+            notes += [*taught.left_out, *describe_dead_pointers(taught.origins.values())]
             rounds = [Round(learnt, scored)]
             protocol = f"Trained on {len(learnt):,} other documents" if learnt else "No training"
             if both := {d.text for d in learnt} & {d.text for d in corpus.documents}:
@@ -178,9 +209,9 @@ class Linkwright:
 
     def warnings(self, corpus: Corpus) -> list[str]:
         """Why these documents may be linked worse than they could be."""
+        notes = [*corpus.left_out, *describe_dead_pointers(corpus.origins.values())]
         if (kb := self.knowledge_base()) is None:
-            return ["There is no knowledge base, so only annotated strings are suggested."]
-        notes = []
+            return [*notes, "There is no knowledge base, so only annotated strings are suggested."]
         used = _labels(corpus)
         self.catalog.resolve(self.kb_names, used)
         known = (self.knowledge_base() or kb).entities(used)
@@ -195,14 +226,23 @@ class Linkwright:
 
     def knowledge_base(self) -> KnowledgeBase | None:
         """Indexed and encoded on first use, unless the data folder holds that work already."""
-        if not self._indexed:
-            for name in self.kb_names:
-                self.catalog.build(name)
-            self._indexed = True
-        kb = self._engine.knowledge_base()
+        kb = self.index()
         if kb is not None and self.embeddings and self.embeddings.load():
             self.embeddings.encode_knowledge_base(kb)
         return kb
+
+    def edition(self) -> Edition:
+        """Resolves the pointers of TEI files, and remembers how they are written."""
+        self._edition = self._edition or Edition(self.index())
+        return self._edition
+
+    def index(self) -> KnowledgeBase | None:
+        """Like `knowledge_base`, but leaves the names to be encoded later."""
+        if not self._indexed:
+            for name in self.kb_names:
+                build_index(self.catalog, name, self._progress)
+            self._indexed = True
+        return self._engine.knowledge_base()
 
     def _linker(self) -> Linker:
         self.knowledge_base()
@@ -226,6 +266,15 @@ class Linkwright:
         if self.knowledge_base() is not None:
             self.catalog.resolve(self.kb_names, _labels(corpus))
         return corpus
+
+
+def build_index(catalog: Catalog, name: str, progress: bool) -> None:
+    """A server goes on with the last index of a broken file. Other work would be wrong on it."""
+    with tqdm(bar_format="{desc} [{elapsed}]", leave=False, disable=not progress) as bar:
+        catalog.build(name, lambda step: bar.set_description_str(f"{name}: {step}"))
+    state = catalog.status(name)
+    if state.error and "://" not in state.source:
+        raise KnowledgeBaseError(state.error)
 
 
 def _scoring_notes(corpus: Corpus) -> list[str]:

@@ -27,7 +27,9 @@ from kb.tei import (
 from kb.vocabulary import ALIAS, BROADER, DESCRIPTION, LABEL, TYPE, expand, is_iri
 
 ID = f"{NAMESPACE}#id"
-"""Each id by which a text may point to an entry, its variant names' and authorities' included."""
+"""Another id by which a text may point to an entry, such as that of a variant name."""
+IDNO = f"{NAMESPACE}#idno-"
+"""Followed by an authority's name: the entry's number there."""
 XML_ID = f"{NAMESPACE}#xmlId"
 """The entry's own id."""
 FILE = f"{NAMESPACE}#file"
@@ -67,7 +69,7 @@ _PARTS = {
     "surname": "schema:familyName",
     "roleName": "schema:honorificPrefix",
 }
-_NO_NAME = ("note", "idno", "del", "ptr", "certainty")
+_NO_NAME = ("note", "idno", "del", "ptr", "certainty", "list", "desc", "gloss")
 _NOTES = ("occupation", "author", "gloss", "desc", "note")
 _FACTS = ("sex", "gender", "occupation", "nationality", "author", "geo", "pubPlace")
 _ONLY_ABOUT_IT = re.compile(r"desc|about|image|mention|source|bibl", re.I)
@@ -136,10 +138,10 @@ def read_registers(
     yield from register.relations(relations)
 
 
-def is_entry(element: Element) -> bool:
+def _is_entry(element: Element) -> bool:
     """Whether it defines something, as opposed to citing it or being part of a text."""
     if element.tag == "item":
-        return bool(element.get("xml:id") and _names(element, "term"))
+        return bool(element.get("xml:id"))
     listed = element.parent is None or element.parent.tag.startswith("list")
     named = element.tag in ("person", "place", "org") and bool(element.get("xml:id"))
     return element.tag in _KINDS and (listed or named)
@@ -160,13 +162,13 @@ def is_address(text: str) -> bool:
 def _entries(
     elements: list[Element], path: Path, report: Callable[[str], None]
 ) -> Iterator[_Entry]:
-    found = [element for element in elements if is_entry(element)]
+    found = [element for element in elements if _is_entry(element)]
     for element in found:
         kind = _KINDS[element.tag]
-        if kind == "term" and not element.children(*_NAMES[kind], "label"):
-            kind = _OWN_NAMES.get(_names(element, kind)[0].tag, kind)
+        if kind == "term" and (own := _names(element, kind)):
+            kind = _OWN_NAMES.get(own[0].tag, kind)
         names = _names(element, kind)
-        if not names and kind == "work" and element.text():
+        if not names and kind in ("work", "term") and element.text(_NO_NAME):
             names = [element]
         addresses = list(_addresses(element))
         ids = [element.get("xml:id", "id"), *(name.get("xml:id") for name in names)]
@@ -318,7 +320,8 @@ class _Register:
             yield ID, name.get("xml:id"), ""
         yield ID if repeated else XML_ID, entry.id, ""
         for number in element.children("idno"):
-            yield ID, "" if is_address(number.text()) else number.text(), ""
+            if not is_address(number.text()):
+                yield IDNO + quote(number.get("type").lower()), number.text(), ""
         yield FILE, "" if repeated else "/".join(entry.path.absolute().parts[-2:]), ""
         yield from ((predicate, date, "") for predicate, date in _dates(entry))
         for holder in (element, *element.children("location", *_WRAPPERS)):

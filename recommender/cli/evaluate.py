@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from recommender.cli import offline
+from recommender.cli.options import force_option
 
 if TYPE_CHECKING:
     from recommender.settings import Settings
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     help="How many of the commonest errors to list.",
 )
 @offline.json_option
+@force_option
 @offline.with_annotation_options
 def command(
     settings: Settings,
@@ -52,6 +54,7 @@ def command(
     cold: bool,
     errors: int,
     json_path: Path | None,
+    force: bool,
     layer: str | None,
     feature: str | None,
     user: str | None,
@@ -59,7 +62,7 @@ def command(
 ) -> None:
     """Measure how well linking works on your own annotations.
 
-    ANNOTATED is an INCEpTION project export (zip), XMI files, NIF files, or folders of these.
+    ANNOTATED is an INCEpTION project export (zip), XMI, NIF or TEI files, or folders of these.
 
     \b
       linkwright evaluate project.zip --kb people.ttl
@@ -69,6 +72,7 @@ def command(
 
     if sum(map(bool, (folds, train, cold))) > 1:
         raise click.UsageError("Give only one of --folds, --train and --cold.")
+    offline.check_json(json_path, [*annotated, *train, *settings.input_files], force)
     linkwright = offline.open_linkwright(settings, recommender)
     linkwright.methods(methods)
     read = partial(linkwright.read, user=user)

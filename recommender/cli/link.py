@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,9 +13,10 @@ from typing import TYPE_CHECKING
 import click
 
 from recommender.cli import offline
+from recommender.cli.options import force_option
 
 if TYPE_CHECKING:
-    from recommender.api import Corpus, Linkwright
+    from recommender.api import Corpus, Document, Linkwright
     from recommender.corpora.sources import Source
     from recommender.inception.schema import Schema
     from recommender.settings import Settings
@@ -29,29 +32,31 @@ _FORMS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv"
     "--output",
     "-o",
     type=click.Path(path_type=Path),
-    help="A .jsonl or .csv file, or a folder for XMI.  [default: standard output]",
+    help="A .jsonl or .csv file, or a folder for XMI and TEI.  [default: standard output]",
 )
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["xmi", "jsonl", "csv"], case_sensitive=False),
+    type=click.Choice(["xmi", "tei", "jsonl", "csv"], case_sensitive=False),
     help="Where the name of the output does not tell.",
 )
-@click.option("--force", is_flag=True, help="Replace the output of an earlier run.")
+@force_option
 @click.option(
     "--train",
     multiple=True,
     type=offline.EXISTING,
-    help="First learn from a project export, XMI or NIF. May be repeated.",
+    help="First learn from a project export, XMI, NIF or TEI. May be repeated.",
 )
 @click.option("--project", type=int, help="Use what the service has learnt in this project.")
 @click.option(
     "--min-score",
     type=click.FloatRange(0, 1),
-    help="Leave out links that are less likely.  [default: 0.8 for XMI, otherwise 0]",
+    help="Leave out links that are less likely.  [default: 0.8 for XMI and TEI, otherwise 0]",
 )
 @click.option(
-    "--candidates", type=click.IntRange(1, 100), help="For each mention.  [default: 5; XMI has 1]"
+    "--candidates",
+    type=click.IntRange(1, 100),
+    help="For each mention.  [default: 5; XMI and TEI have 1]",
 )
 @offline.with_annotation_options
 def command(
@@ -71,22 +76,23 @@ def command(
 ) -> None:
     """Find and link the mentions in many documents at once.
 
-    TEXTS are text files in UTF-8, XMI files, folders of .txt and .xmi files, or '-'.
+    TEXTS are text files in UTF-8, XMI files, TEI files, folders of these, or '-'.
 
     \b
       linkwright link letters/ --kb people.ttl -o links.csv
       linkwright link letters/ --kb people.ttl --train project.zip -o annotated/
+      linkwright link letters/ --kb indices/ --train done/ -o out/
     """
-    from recommender.corpora.outputs import check_targets
-    from recommender.corpora.sources import find_sources
+    from recommender.corpora.outputs import FOLDER_FORMS, check_targets
+    from recommender.corpora.sources import TEXTS, find_sources
     from recommender.linking.method import BEST_ONLY
 
     if train and project is not None:
         raise click.UsageError("Give either --train or --project.")
     output = None if output == Path("-") else output
-    form = form or _form_of(output)
-    sources = find_sources(texts, output)
-    check_targets(form, output, sources, force)
+    sources = find_sources(texts, TEXTS, offline.note, output)
+    form = form or _form_of(output, sources)
+    check_targets(form, output, sources, [*train, *settings.input_files], force)
 
     linkwright = offline.open_linkwright(settings, recommender)
     stored = not train and (project is not None or user is not None)
@@ -97,26 +103,28 @@ def command(
     if stored:
         linkwright.load(project, user, layer, feature)
     schema = _schema(sources, corpus or linkwright.taught, layer, feature)
+    if corpus or linkwright.kb_names:
+        offline.note(*linkwright.warnings(corpus or linkwright.taught))
     if corpus:
-        for note in linkwright.warnings(corpus):
-            click.echo(f"Note: {note}", err=True)
         click.echo(f"Learning from {len(corpus.documents):,} documents...", err=True)
         linkwright.train(corpus)
 
     if min_score is None:
-        # XMI carries no scores, and what it holds counts as annotated.
-        min_score = linkwright.offer.min_score or (BEST_ONLY.min_score if form == "xmi" else 0)
+        # What these files hold counts as annotated.
+        min_score = linkwright.offer.min_score or (
+            BEST_ONLY.min_score if form in FOLDER_FORMS else 0
+        )
     _run(linkwright, sources, schema, form, output, candidates, min_score)
 
 
-def _form_of(output: Path | None) -> str:
+def _form_of(output: Path | None, sources: Sequence[Source]) -> str:
     if output is None:
         return "jsonl"
     if output.is_dir() or not output.suffix:
-        return "xmi"
+        return "tei" if any(source.is_tei for source in sources) else "xmi"
     if output.suffix.lower() not in _FORMS:
         raise click.UsageError(
-            f"{output} is no .jsonl or .csv file, and no folder for XMI. Rename it or add --format."
+            f"{output} is no .jsonl or .csv file, and no folder. Rename it or add --format."
         )
     return _FORMS[output.suffix.lower()]
 
@@ -141,29 +149,77 @@ def _run(
     candidates: int | None,
     min_score: float,
 ) -> None:
-    from tqdm import tqdm
-
-    from recommender.corpora.outputs import open_output
+    from kb.tei import TeiError
+    from recommender.corpora.outputs import FOLDER_FORMS, open_output, target_of, write_whole
     from recommender.errors import InvalidInput, TooLarge
 
-    done = links = bare = 0
-    quiet = True if output is None and sys.stdout.isatty() else None
+    if any(source.is_tei for source in sources):
+        _survey(linkwright, [source for source in sources if source.is_tei])
+    counts: Counter[str] = Counter()
+    plain_id = None
+    quiet = output is None and sys.stdout.isatty()
     with open_output(form, output, schema) as write:
-        for source in tqdm(sources, "Linking", unit=" documents", leave=False, disable=quiet):
+        for source in offline.progress(sources, "Linking", quiet):
+            as_tei = form == "tei" and source.is_tei
             try:
-                document = source.read(schema, linkwright.settings.limits)
-                mentions = linkwright.link(document, candidates, min_score)
-            except (InvalidInput, TooLarge, OSError) as error:
-                tqdm.write(f"Skipped {source.path}: {error}", sys.stderr)
+                if as_tei:
+                    data, mentions, left_out = linkwright.link_tei(source.path, min_score)
+                else:
+                    document = _read(linkwright, source, schema)
+                    mentions = linkwright.link(document, candidates, min_score)
+            except (InvalidInput, TeiError, TooLarge, OSError) as error:
+                named = str(source.path) in str(error)
+                offline.say(f"Skipped: {error}" if named else f"Skipped {source.path}: {error}")
                 continue
-            write(source, document, mentions)
-            done += 1
-            links += sum(bool(mention.candidates) for mention in mentions)
-            bare += sum(not mention.candidates for mention in mentions)
-        if not done:
+            ids = [mention.candidates[0].id for mention in mentions if mention.candidates]
+            if as_tei and output:
+                write_whole(target_of(source, form, output), data)
+                offline.note(*left_out)
+                counts.update(unwritten=len(left_out))
+            else:
+                write(source, document, mentions)
+                plain_id = next((id_ for id_ in ids if ":" not in id_), plain_id)
+            counts.update(done=1, links=len(ids), bare=len(mentions) - len(ids))
+        if not counts["done"]:
             raise click.ClickException("No document could be read.")
-    left_out = f". Links scored under {min_score:g} were left out (--min-score)"
-    rest = left_out if min_score else f", mentions without a link {bare:,}"
-    click.echo(f"Documents {done:,}, links {links:,}{rest}.", err=True)
-    if done < len(sources):
-        raise click.ClickException(f"Skipped {len(sources) - done:,} of {len(sources):,} files.")
+    if plain_id and form in FOLDER_FORMS and linkwright.kb_names:
+        offline.note(
+            f"INCEpTION cannot resolve an id such as {plain_id!r} in a knowledge base feature."
+            " Set the knowledge base's base_iri."
+        )
+    offline.say(_summary(counts, min_score))
+    if skipped := len(sources) - counts["done"]:
+        raise click.ClickException(f"Skipped {skipped:,} of {len(sources):,} files.")
+
+
+def _survey(linkwright: Linkwright, sources: Sequence[Source]) -> None:
+    """Reads all TEI before any is written, since each file's links show the edition's habits."""
+    from kb.tei import TeiError
+    from recommender.corpora.corpus import describe_dead_pointers
+
+    origins = []
+    for source in offline.progress(sources, "Reading"):
+        with suppress(TeiError, OSError):  # it is named when its turn comes
+            origins.append(linkwright.edition().read(*source)[1])
+    offline.note(*(note for origin in origins for note in origin.left_out))
+    offline.note(*describe_dead_pointers(origins))
+
+
+def _read(linkwright: Linkwright, source: Source, schema: Schema) -> Document:
+    from recommender.corpora.sources import read_plain_text
+    from recommender.inception.xmi import read_xmi
+
+    if source.is_xmi:
+        return replace(read_xmi(source.path, schema), name=source.name)
+    if source.is_tei:
+        return linkwright.edition().read(*source)[0]
+    return read_plain_text(source, linkwright.settings.limits.document_characters)
+
+
+def _summary(counts: Counter[str], min_score: float) -> str:
+    said = f"Documents {counts['done']:,}, links {counts['links']:,}"
+    if counts["unwritten"]:
+        said += f", links that did not fit the markup {counts['unwritten']:,}"
+    if min_score:
+        return f"{said}. Links scored under {min_score:g} were left out (--min-score)."
+    return f"{said}, mentions without a link {counts['bare']:,}."

@@ -1,11 +1,11 @@
-"""What `link`, `evaluate` and `simulate` have in common."""
+"""What the commands that read documents have in common."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -14,6 +14,8 @@ from recommender.cli.options import with_settings
 if TYPE_CHECKING:
     from recommender.api import Linkwright
     from recommender.settings import Settings
+
+_T = TypeVar("_T")
 
 EXISTING = click.Path(exists=True, path_type=Path)
 
@@ -41,11 +43,31 @@ def open_linkwright(settings: Settings, recommender: str | None) -> Linkwright:
 
 def prepare(linkwright: Linkwright) -> None:
     """Does with progress what the first use of the knowledge base would do in silence."""
-    from recommender.cli.progress import build_indexes, encode_names
+    from recommender.cli.progress import encode_names, show_size
 
-    build_indexes(linkwright.catalog, linkwright.kb_names)
+    linkwright.index()
+    for name in linkwright.kb_names:
+        show_size(linkwright.catalog, name)
     if linkwright.embeddings and linkwright.embeddings.load():
         encode_names(linkwright.embeddings, linkwright.catalog.open(linkwright.kb_names))
+
+
+def progress(items: Sequence[_T], step: str, quiet: bool = False) -> Iterable[_T]:
+    from tqdm import tqdm
+
+    return tqdm(items, step, unit=" documents", leave=False, disable=quiet or None)
+
+
+def say(line: str) -> None:
+    """On standard error, above any progress bar. A document's text must not steer the terminal."""
+    from tqdm import tqdm
+
+    tqdm.write("".join(c if c.isprintable() else " " for c in line), sys.stderr)
+
+
+def note(*notes: str) -> None:
+    for text in notes:
+        say(f"Note: {text}")
 
 
 def writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
@@ -64,8 +86,17 @@ json_option = click.option(
 )
 
 
+def check_json(path: Path | None, inputs: Sequence[Path], force: bool) -> None:
+    from recommender.overwriting import check_outputs, starts_with
+
+    ours = starts_with(r'\{\s*("protocol": .*"results": |"[\w-]+": \{\s*"overall": )')
+    check_outputs([path], inputs, ours, force)
+
+
 def show(text: str, result: object, json_path: Path | None) -> None:
     import msgspec
+
+    from recommender.corpora.outputs import write_whole
 
     encoded = msgspec.json.format(msgspec.json.encode(result, enc_hook=float)) + b"\n"
     if json_path == Path("-"):
@@ -73,4 +104,4 @@ def show(text: str, result: object, json_path: Path | None) -> None:
         return
     click.echo(text)
     if json_path:
-        json_path.write_bytes(encoded)
+        write_whole(json_path, encoded)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from recommender.cli import offline
+from recommender.cli.options import force_option
 
 if TYPE_CHECKING:
     from recommender.settings import Settings
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     help="Where to draw the curves: a .png, .svg or .pdf file.",
 )
 @offline.json_option
+@force_option
 @offline.with_annotation_options
 def command(
     settings: Settings,
@@ -56,6 +58,7 @@ def command(
     shown: int,
     plot: Path,
     json_path: Path | None,
+    force: bool,
     layer: str | None,
     feature: str | None,
     user: str | None,
@@ -63,20 +66,23 @@ def command(
 ) -> None:
     """Replay an annotation project, and draw how fast each ranker learns.
 
-    ANNOTATED is an INCEpTION project export (zip), XMI files, NIF files, or folders of these.
+    ANNOTATED is an INCEpTION project export (zip), XMI, NIF or TEI files, or folders of these.
     """
-    from recommender.evaluation.curves import draw_curves
+    from recommender.evaluation.curves import draw_curves, is_our_plot
     from recommender.evaluation.methods import parse_rankers
     from recommender.evaluation.tables import describe_curves
+    from recommender.overwriting import check_outputs
 
     if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.BadParameter("it must end in .png, .svg or .pdf.", param_hint="--plot")
     parse_rankers(rankers)
+    inputs = [*annotated, *settings.input_files]
+    offline.check_json(json_path, inputs, force)
+    check_outputs([plot], inputs, is_our_plot, force)
     linkwright = offline.open_linkwright(settings, recommender)
     corpus = linkwright.read(*annotated, layer=layer, feature=feature, user=user)
     offline.prepare(linkwright)
-    for note in linkwright.warnings(corpus):
-        click.echo(f"Note: {note}", err=True)
+    offline.note(*linkwright.warnings(corpus))
     curves = linkwright.simulate(corpus, rankers, batch, links, shown)
     offline.show(describe_curves(curves), curves, json_path)
     draw_curves(curves, plot)

@@ -1,8 +1,10 @@
 """Annotated documents, and the ways to divide them into what is learnt and what is scored."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,30 @@ import numpy as np
 from recommender.documents import Document, Layer, Spans
 from recommender.errors import InvalidInput
 from recommender.linking.text.passages import sentence_begins
+
+_DEAD_POINTERS_NAMED = 20
+
+
+class DeadPointer(NamedTuple):
+    """A link in TEI that leads to no entity. Its span counts as unlinked."""
+
+    begin: int
+    end: int
+    pointer: str
+    line: int
+
+
+class Origin(NamedTuple):
+    """What a TEI file says beyond its document."""
+
+    path: Path
+    lines: list[tuple[int, int]]
+    """The offset in the text at which each line of the file begins, and its number."""
+    dead: list[DeadPointer]
+    left_out: list[str]
+
+    def line_at(self, offset: int) -> int:
+        return self.lines[bisect_right(self.lines, offset, key=lambda line: line[0]) - 1][1]
 
 
 @dataclass(frozen=True)
@@ -20,6 +46,9 @@ class Corpus:
     feature: str | None = None
     unfinished: frozenset[Document] = frozenset()
     """Past the last annotation of these, nobody has said what is a mention."""
+    origins: Mapping[Document, Origin] = field(default_factory=dict)
+    left_out: Sequence[str] = ()
+    """Names each file and annotation that was not read, and why."""
 
     def scorable(self) -> list[Document]:
         """The documents, each unfinished one only as far as the annotator has come."""
@@ -28,6 +57,19 @@ class Corpus:
             for document in self.documents
             if document.annotations or document not in self.unfinished
         ]
+
+
+def describe_dead_pointers(origins: Iterable[Origin]) -> list[str]:
+    notes = [
+        f"{origin.path}, line {dead.line}: {dead.pointer!r} leads to nothing in the knowledge base."
+        for origin in origins
+        for dead in origin.dead
+    ]
+    if more := len(notes[_DEAD_POINTERS_NAMED:]):
+        notes[_DEAD_POINTERS_NAMED:] = [
+            f"Nor do {more:,} more pointers. `linkwright audit` lists all."
+        ]
+    return notes
 
 
 class Round(NamedTuple):
@@ -55,7 +97,12 @@ def cross_validation(documents: Sequence[Document], folds: int) -> list[Round]:
 
 def blank(document: Document) -> Document:
     """As it was before anyone worked on it."""
-    return replace(document, annotations=(), rejections=(), queries={})
+    return replace(document, annotations=(), rejections=(), queries={}, span_types={})
+
+
+def unlinked(document: Document) -> Document:
+    """With no annotations, but knowing the type that each span will have once it is drawn."""
+    return replace(blank(document), span_types=document.span_types)
 
 
 def gold_links(document: Document) -> dict[tuple[int, int], tuple[str, ...]]:
@@ -101,11 +148,13 @@ def _excerpt(document: Document, begin: int, end: int) -> Document:
         )
         for marks in (document.annotations, document.rejections)
     )
-    return Document(
-        document.text[begin:end],
-        annotations,  # type: ignore[arg-type]
-        clipped(document.tokens),
-        clipped(document.sentences),
-        rejections,  # type: ignore[arg-type]
-        f"{document.name} (from {begin})" if begin else document.name,
+    return replace(
+        document,
+        text=document.text[begin:end],
+        annotations=annotations,  # type: ignore[arg-type]
+        tokens=clipped(document.tokens),
+        sentences=clipped(document.sentences),
+        rejections=rejections,  # type: ignore[arg-type]
+        name=f"{document.name} (from {begin})" if begin else document.name,
+        span_types={(b - begin, e - begin): kind for (b, e), kind in document.span_types.items()},
     )

@@ -2,7 +2,7 @@
 
 import codecs
 from collections import defaultdict
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -21,27 +21,46 @@ _NO_ENTITY = ("http://aksw.org/notInWiki/", "http://aksw.org/unknown_entity/")
 _Node = dict[str, list[str]]
 
 
-def read_nif(path: Path, no_entity: tuple[str, ...] = _NO_ENTITY) -> list[Document]:
-    """One document for each context, in the order of their IRIs.
+def _refuse(fault: str) -> None:
+    raise InvalidInput(fault)
 
-    A link that starts with one of `no_entity` says that the knowledge base lacks the entity.
+
+def read_nif(
+    *paths: Path, no_entity: tuple[str, ...] = _NO_ENTITY, report: Callable[[str], None] = _refuse
+) -> list[Document]:
+    """One document for each context of each file, in the order of their IRIs.
+
+    A link that starts with one of `no_entity` says that the knowledge base lacks the entity. An
+    annotation that cannot be placed is left out, and `report` is told why.
     """
-    nodes = _nodes(path)
-    texts = {iri: node[f"{_NIF}isString"][0] for iri, node in nodes.items() if _is_context(node)}
-    mentions: dict[str, dict[str, _Node]] = defaultdict(dict)
-    for iri, node in nodes.items():
-        units = [nodes.get(unit, {}) for unit in node.get(f"{_NIF}annotationUnit", ())]
-        for unit in units:
-            node.setdefault(f"{_ITS}taIdentRef", []).extend(unit.get(f"{_ITS}taIdentRef", ()))
-        if _is_mention(node):
-            context = node.get(f"{_NIF}referenceContext", [""])[0]
-            if context not in texts:
-                raise InvalidInput(f"{path}: the text of <{iri}> is not in this file.")
-            mentions[context][iri] = node
+    files = {path: _nodes(path) for path in paths}
+    texts = {
+        (path, iri): node[f"{_NIF}isString"][0]
+        for path, nodes in files.items()
+        for iri, node in sorted(nodes.items())
+        if f"{_NIF}isString" in node
+    }
+    homes = {iri: path for path, iri in reversed(texts)}
+    mentions: dict[tuple[Path, str], dict[str, _Node]] = defaultdict(dict)
+    for path, nodes in files.items():
+        for iri, node in nodes.items():
+            for unit in node.get(f"{_NIF}annotationUnit", ()):
+                links = nodes.get(unit, {}).get(f"{_ITS}taIdentRef", ())
+                node.setdefault(f"{_ITS}taIdentRef", []).extend(links)
+            if _is_mention(node):
+                context = node.get(f"{_NIF}referenceContext", [""])[0]
+                home = path if (path, context) in texts else homes.get(context)
+                if home:
+                    mentions[home, context][iri] = node
+                else:
+                    report(f"{path}: <{iri}> is left out, since its text is in none of the files.")
     documents = []
-    for iri in sorted(texts):
-        text, spans = _placed(texts[iri], mentions[iri], path)
-        found = map(partial(_annotation, text, no_entity), spans, mentions[iri].values())
+    for (path, iri), written in texts.items():
+        nodes = mentions[path, iri]
+        text, spans, faults = _placed(written, nodes)
+        for faulty, fault in faults.items():
+            report(f"{path}: <{faulty}> is left out, since {fault}.")
+        found = (_annotation(text, no_entity, span, nodes[key]) for key, span in spans.items())
         annotations = tuple(sorted(set(filter(None, found))))
         documents.append(Document(text, annotations, name=iri.partition("#")[0]))
     return documents
@@ -59,40 +78,42 @@ def _nodes(path: Path) -> dict[str, _Node]:
     return nodes
 
 
-def _is_context(node: _Node) -> bool:
-    return f"{_NIF}isString" in node
-
-
 def _is_mention(node: _Node) -> bool:
     described = node.keys() & {f"{_ITS}taIdentRef", f"{_ITS}taClassRef"}
     placed = node.keys() & {f"{_NIF}referenceContext", f"{_NIF}beginIndex"}
     return bool(placed and (described or _MENTION_TYPES.intersection(node.get(_TYPE, ()))))
 
 
-def _placed(written: str, mentions: dict[str, _Node], path: Path) -> tuple[str, list[list[int]]]:
-    """The text and the spans, in the first reading under which each span spells its anchor.
+def _placed(
+    written: str, mentions: dict[str, _Node]
+) -> tuple[str, dict[str, list[int]], dict[str, str]]:
+    """The text, spans and faults in the reading under which the most spans spell their anchors.
 
     The standard counts code points, but tools written in Java count UTF-16 units. And a file that
     was saved on Windows may have gained carriage returns that its offsets do not count.
     """
     length = Offsets(written).units
-    stated = [_offsets(iri, node, length, path) for iri, node in mentions.items()]
-    units = np.array(stated, np.int32).reshape(-1, 2)
-    faults = []
-    for text in dict.fromkeys((written, written.replace("\r\n", "\n"))):
-        for spans in (units.tolist(), Offsets(text).to_points(units).tolist()):
-            misplaced = [
-                iri
-                for (iri, node), (begin, end) in zip(mentions.items(), spans, strict=True)
-                if end > len(text) or not _spells(node, text[begin:end])
-            ]
-            if not misplaced:
-                return text, spans
-            faults.append(misplaced)
-    raise InvalidInput(
-        f"{path}: the text at the offsets of <{min(faults, key=len)[0]}> is not its nif:anchorOf."
-        " Was the text edited?"
-    )
+    stated, faults = {}, {}
+    for iri, node in mentions.items():
+        try:
+            begin, end = (int(node[f"{_NIF}{name}"][0]) for name in ("beginIndex", "endIndex"))
+        except (KeyError, ValueError):
+            faults[iri] = "it needs a nif:beginIndex and a nif:endIndex"
+            continue
+        if 0 <= begin <= end <= length:
+            stated[iri] = begin, end
+        else:
+            faults[iri] = "its offsets lie outside its text"
+    units = np.array(list(stated.values()), np.int32).reshape(-1, 2)
+    readings = [
+        (text, {iri: span for iri, span in pairs if _spells(mentions[iri], text, *span)})
+        for text in dict.fromkeys((written, written.replace("\r\n", "\n")))
+        for spans in (units, Offsets(text).to_points(units))
+        for pairs in [zip(stated, spans.tolist(), strict=True)]
+    ]
+    text, placed = max(readings, key=lambda reading: len(reading[1]))
+    misplaced = "the text at its offsets is not its nif:anchorOf"
+    return text, placed, faults | {iri: misplaced for iri in stated if iri not in placed}
 
 
 def _annotation(
@@ -105,15 +126,6 @@ def _annotation(
     return Annotation(begin, begin + len(surface), tuple(sorted(links)))
 
 
-def _offsets(iri: str, node: _Node, length: int, path: Path) -> tuple[int, int]:
-    try:
-        begin, end = (int(node[f"{_NIF}{name}"][0]) for name in ("beginIndex", "endIndex"))
-    except (KeyError, ValueError):
-        raise InvalidInput(f"{path}: <{iri}> needs a nif:beginIndex and a nif:endIndex.") from None
-    if not 0 <= begin <= end <= length:
-        raise InvalidInput(f"{path}: the offsets of <{iri}> lie outside its text.")
-    return begin, end
-
-
-def _spells(node: _Node, surface: str) -> bool:
-    return all(anchor.split() == surface.split() for anchor in node.get(f"{_NIF}anchorOf", ()))
+def _spells(node: _Node, text: str, begin: int, end: int) -> bool:
+    anchors = node.get(f"{_NIF}anchorOf", ())
+    return end <= len(text) and all(one.split() == text[begin:end].split() for one in anchors)

@@ -3,9 +3,9 @@
 import csv
 import io
 import json
-import os
+import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,17 +13,25 @@ from typing import IO, Any
 
 import numpy as np
 
+from kb.plumbing import replacing
 from recommender.alignment.formats.tables import as_text
 from recommender.corpora.sources import Source
+from recommender.corpora.tei.writing import RESPONSIBLE
 from recommender.documents import Annotation, Document, Mention
 from recommender.errors import InvalidInput
 from recommender.inception.schema import Schema
 from recommender.inception.xmi import extend_xmi, write_type_system, write_xmi
 from recommender.linking.text.passages import cut_passages
+from recommender.overwriting import check_outputs, starts_with
 
 Write = Callable[[Source, Document, Sequence[Mention]], None]
 
+FOLDER_FORMS = ("xmi", "tei")
+
 _COLUMNS = "document,begin,end,text,span_score,rank,score,id,label,description,explanation"
+_MARK = b' xmlns:linkwright="urn:linkwright"'  # dkpro-cassis cannot read a comment there
+_is_our_table = starts_with(rf'{_COLUMNS}|\{{"document": "[^\n]*", "mentions": ')
+_is_our_xmi = starts_with(f".*{_MARK.decode()}")
 
 
 def plain_mention(mention: Mention, text: str) -> dict[str, Any]:
@@ -36,53 +44,63 @@ def plain_mention(mention: Mention, text: str) -> dict[str, Any]:
     }
 
 
-def check_targets(form: str, output: Path | None, sources: Sequence[Source], force: bool) -> None:
-    """Refuses, before any work, a run that would destroy a file."""
-    if output is None:
-        if form == "xmi":
-            raise InvalidInput("XMI is one file for each document, so name a folder with --output.")
+def check_targets(
+    form: str, output: Path | None, sources: Sequence[Source], inputs: Sequence[Path], force: bool
+) -> None:
+    """Refuses, before any work, a run that would destroy a file. `inputs` are its other ones."""
+    inputs = [*inputs, *(source.path for source in sources)]
+    if form not in FOLDER_FORMS:
+        check_outputs([output], inputs, _is_our_table, force)
         return
-    if output.exists() and output.is_dir() != (form == "xmi"):
-        wanted = "a folder" if form == "xmi" else "a file"
-        raise InvalidInput(f"The output for {form} is {wanted}, and {output} is not.")
-    inputs = {source.path.resolve() for source in sources}
+    if output is None or (output.exists() and not output.is_dir()):
+        raise InvalidInput(
+            f"{form.upper()} is one file for each document, so name a folder with --output."
+        )
     targets: dict[Path, Source] = {}
-    for source in sources if form == "xmi" else sources[:1]:
-        target = _xmi_target(output, source) if form == "xmi" else output
-        if target.resolve() in inputs:
-            raise InvalidInput(f"{target} is one of the inputs. Choose another --output.")
-        if target.exists() and not force:
-            raise InvalidInput(f"{target} exists. Choose another --output, or add --force.")
+    for source in sources:
+        target = target_of(source, form, output)
         if (other := targets.setdefault(target, source)) is not source:
             raise InvalidInput(f"{other.path} and {source.path} would both become {target}.")
+
+    def is_ours(target: Path) -> bool:
+        if target.suffix == ".xmi":
+            return _is_our_xmi(target)
+        written = target.read_bytes()  # TEI that got no link is a plain copy
+        marked = f'resp="{RESPONSIBLE}"'.encode() in written.replace(b"\0", b"")
+        return marked or written == targets[target].path.read_bytes()
+
+    check_outputs(targets, inputs, is_ours, force)
+
+
+def target_of(source: Source, form: str, folder: Path) -> Path:
+    if form == "tei" and source.is_tei:
+        return folder / source.name
+    return folder / Path(source.name).with_suffix(".xmi")
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(data)
+
+
+def csv_rows(rows: Iterable[Iterable[object]]) -> bytes:
+    """Text that a spreadsheet would run as a formula stays text."""
+    lines = io.StringIO()
+    csv.writer(lines).writerows(
+        [as_text(c) if isinstance(c, str) else c for c in row] for row in rows
+    )
+    return lines.getvalue().encode(errors="backslashreplace")
 
 
 @contextmanager
 def open_output(form: str, output: Path | None, schema: Schema) -> Iterator[Write]:
-    if form == "xmi" and output:
+    if form in FOLDER_FORMS and output:
         yield _xmi_writer(output, schema)
     elif output:
-        with _replacing(output) as file:
+        with replacing(output) as draft, draft.open("wb") as file:
             yield _csv_writer(file, "utf-8-sig") if form == "csv" else _json_writer(file)
     else:
         yield (_csv_writer if form == "csv" else _json_writer)(sys.stdout.buffer)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears only when it is whole."""
-    if path.exists() and not path.is_file():  # a device or a pipe must stay what it is
-        with path.open("wb") as file:
-            yield file
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _json_writer(file: IO[bytes]) -> Write:
@@ -98,24 +116,16 @@ def _csv_writer(file: IO[bytes], first_encoding: str = "utf-8") -> Write:
     """Excel reads a file as UTF-8 only if it starts with a byte order mark."""
 
     def write(source: Source, document: Document, mentions: Sequence[Mention]) -> None:
-        rows = io.StringIO()
         for begin, end, score, candidates in mentions:
-            surface = as_text(document.text[begin:end])
-            span = [as_text(source.name), begin, end, surface, f"{score:.4f}"]
+            span = [source.name, begin, end, document.text[begin:end], f"{score:.4f}"]
             links = [
-                [n, f"{c.score:.4f}", *map(as_text, (c.id, c.label, c.description, c.explanation))]
+                [n, f"{c.score:.4f}", c.id, c.label, c.description, c.explanation, c.type, c.dates]
                 for n, c in enumerate(candidates, 1)
             ]
-            bare: list[object] = [""] * 6
-            csv.writer(rows).writerows([*span, *link] for link in links or [bare])
-        file.write(rows.getvalue().encode(errors="backslashreplace"))
+            file.write(csv_rows([*span, *link] for link in links or [[""] * 8]))
 
-    file.write(f"{_COLUMNS}\r\n".encode(first_encoding))
+    file.write(f"{_COLUMNS},type,dates\r\n".encode(first_encoding))
     return write
-
-
-def _xmi_target(folder: Path, source: Source) -> Path:
-    return folder / Path(source.name).with_suffix(".xmi")
 
 
 def _xmi_writer(folder: Path, schema: Schema) -> Write:
@@ -123,22 +133,32 @@ def _xmi_writer(folder: Path, schema: Schema) -> Write:
         found = [
             Annotation(m.begin, m.end, tuple(c.id for c in m.candidates[:1])) for m in mentions
         ]
-        target = _xmi_target(folder, source)
+        target = target_of(source, "xmi", folder)
         if source.is_xmi:
             xmi = extend_xmi(source.path, schema, found)
         else:
-            xmi = write_xmi(replace(_segmented(document), annotations=tuple(found)), schema)
-        with _replacing(target) as file:
-            file.write(xmi)
+            new = {annotation[:2] for annotation in found}
+            kept = [a for a in document.annotations if a[:2] not in new]
+            annotations = tuple(sorted([*kept, *found]))
+            xmi = write_xmi(replace(_segmented(document), annotations=annotations), schema)
+        write_whole(target, _marked(xmi))
+        types = target.with_name("TypeSystem.xml")
+        if types in described or (types.exists() and not _is_our_xmi(types)):
+            return
         # An XMI input may hold other layers, which only its own type system describes.
-        if not (types := target.with_name("TypeSystem.xml")).exists():
-            theirs = source.path.with_name(types.name)
-            if source.is_xmi and theirs.is_file():
-                types.write_bytes(theirs.read_bytes())
-            elif not source.is_xmi:
-                types.write_text(write_type_system(schema), encoding="utf-8")
+        theirs = source.path.with_name(types.name)
+        if not source.is_xmi or theirs.is_file():
+            stated = theirs.read_bytes() if source.is_xmi else write_type_system(schema).encode()
+            write_whole(types, _marked(stated))
+            described.add(types)
 
+    described: set[Path] = set()
     return write
+
+
+def _marked(xml: bytes) -> bytes:
+    """So that a later run knows the file for its own. INCEpTION's exports lack the mark."""
+    return xml if _MARK in xml else re.sub(rb"<[\w:]+", rb"\g<0>" + _MARK, xml, count=1)
 
 
 def _segmented(document: Document) -> Document:

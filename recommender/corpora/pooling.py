@@ -1,6 +1,6 @@
 """One document from several annotators' versions of the same text."""
 
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -25,6 +25,7 @@ def pool(versions: Sequence[Document]) -> Document:
     return replace(
         versions[0],
         annotations=tuple(Annotation(*span, labels) for span, labels in links.items()),
+        span_types=dict(ChainMap(*(dict(version.span_types) for version in versions))),
         rejections=tuple(
             r
             for r in rejections

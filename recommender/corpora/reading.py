@@ -1,7 +1,7 @@
-"""Reads annotated documents from project exports, XMI files and NIF."""
+"""Reads annotated documents from project exports, XMI files, NIF and TEI."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,95 +10,79 @@ from tempfile import TemporaryDirectory
 from tqdm import tqdm
 
 from kb.archives import open_zip
+from kb.tei import files_in
 from recommender.corpora.corpus import Corpus
 from recommender.corpora.nif import read_nif
 from recommender.corpora.pooling import pool
+from recommender.corpora.sources import ANNOTATED, NIF, Source, find_sources, read_plain_text
+from recommender.corpora.tei.edition import Edition
 from recommender.documents import Document, Layer
 from recommender.errors import InvalidInput
 from recommender.inception.export import CURATION_USER, Export, read_export
 from recommender.inception.xmi import find_schema, read_xmi
 
-_NIF = (".ttl", ".nt", ".nif")
-_FORMATS = "a project export (.zip), XMI files (.xmi), or NIF (.ttl, .nt, .nif)"
-
-
-def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """At any depth, by name, without the hidden files that systems leave behind."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and path.is_file()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+_FORMATS = "a project export (.zip), XMI (.xmi), NIF (.ttl, .nt, .nif) or TEI (.xml)"
 
 
 def read_corpus(
     paths: Sequence[Path],
+    edition: Callable[[], Edition],
     layer: str | None = None,
     feature: str | None = None,
     user: str | None = None,
     concepts: bool = True,
+    text_characters: int = 0,
     progress: bool = False,
 ) -> Corpus:
-    """`concepts` says whether links or plain tags are wanted, where a project has both."""
+    """`concepts` says whether links or plain tags are wanted, where a project has both.
+
+    With `text_characters`, plain texts of up to that length are read too, and no link is needed.
+    """
     bar = partial(tqdm, desc="Reading", unit=" documents", leave=False, disable=not progress)
-    parts: list[Corpus] = []
-    names: dict[Path, str] = {}
+    suffixes = (*ANNOTATED, ".txt") if text_characters else ANNOTATED
+    left_out: list[str] = []
+    documents: list[Document] = []
+    origins, parts, xmi, nif = {}, [], [], []
     with TemporaryDirectory() as scratch:
-        for number, (path, name) in enumerate(_files(paths).items()):
-            if path.suffix.lower() == ".xmi":
-                names[path] = name
-            elif path.suffix.lower() in _NIF:
-                parts.append(Corpus(read_nif(path)))
-            elif unpacked := _unpack_xmi(path, Path(scratch, str(number))):
-                names |= {file: f"{name}/{file.name}" for file in unpacked}
+        for number, source in enumerate(bar(find_sources(paths, suffixes, left_out.append))):
+            if source.is_tei:
+                document, origin = edition().read(*source)
+                documents.append(document)
+                origins[document] = origin
+                left_out += origin.left_out
+            elif source.is_xmi:
+                xmi.append(source)
+            elif source.suffix in NIF:
+                nif.append(source.path)
+            elif source.suffix != ".zip":
+                if not text_characters:
+                    raise InvalidInput(f"{source.path} is not {_FORMATS}.")
+                documents.append(read_plain_text(source, text_characters))
+            elif unpacked := _unpack_xmi(source.path, Path(scratch, str(number))):
+                xmi += [Source(file, f"{source.name}/{file.name}") for file in unpacked]
             else:
-                parts.append(_from_export(read_export(path, layer, feature, concepts, bar), user))
-                layer, feature = parts[-1].layer, parts[-1].feature
-        if names:
-            schema = find_schema(list(names), layer, feature)
+                export = read_export(source.path, layer, feature, concepts, bar)
+                parts.append(_from_export(export, user))
+                layer, feature = export.layer, export.feature
+        if xmi:
+            schema = find_schema([source.path for source in xmi], layer, feature)
             layer, feature = schema.layer, schema.feature
-            documents = [replace(read_xmi(path, schema), name=names[path]) for path in bar(names)]
-            parts.append(Corpus(documents, Layer(multi_valued=schema.multi_valued), layer, feature))
+            read = [replace(read_xmi(path, schema), name=name) for path, name in bar(xmi)]
+            parts.append(Corpus(read, Layer(multi_valued=schema.multi_valued)))
+    documents += read_nif(*nif, report=left_out.append)
+    documents += [document for part in parts for document in part.documents]
 
-    documents = [document for part in parts for document in part.documents]
-    if not any(mark.labels for document in documents for mark in document.annotations):
+    dead = any(origin.dead for origin in origins.values())
+    if not (text_characters or dead or any(a.labels for d in documents for a in d.annotations)):
         sources = ", ".join(map(str, paths[:3])) + (" and the others" if paths[3:] else "")
-        where = f"the feature {feature} of {layer}" if layer else "itsrdf:taIdentRef"
-        raise InvalidInput(f"Nothing in {sources} has a value for {where}.")
-    rules = next((part.rules for part in parts if part.layer), Layer())
+        where = "@ref, @key, @sameAs or @corresp" if origins else "itsrdf:taIdentRef"
+        where = f"the feature {feature} of {layer}" if layer else where
+        raise InvalidInput(
+            " ".join([f"Nothing in {sources} has a value for {where}.", *left_out[:1]])
+        )
+    rules = parts[0].rules if parts else Layer()
     unfinished = frozenset(document for part in parts for document in part.unfinished)
-    return Corpus(documents, rules, layer, feature, unfinished)
-
-
-def _files(paths: Sequence[Path]) -> dict[Path, str]:
-    """Each file once, with a name to show for it."""
-    found: dict[Path, tuple[Path, str]] = {}
-    for path in paths:
-        for file, name in _named_files(path):
-            found.setdefault(file.resolve(), (file, name))
-    return dict(found.values())
-
-
-def _named_files(path: Path) -> Iterator[tuple[Path, str]]:
-    suffixes = (".zip", ".xmi", *_NIF)
-    if not path.exists():
-        raise InvalidInput(f"{path} does not exist.")
-    if not path.is_dir():
-        if path.suffix.lower() not in suffixes:
-            raise InvalidInput(f"{path} is not {_FORMATS}.")
-        yield path, path.name
-        return
-    # A knowledge base may lie beside the corpus, and need not be parsed to be passed over.
-    files = [
-        file
-        for file in files_in(path, suffixes)
-        if file.suffix.lower() not in _NIF or b"isString" in file.read_bytes()
-    ]
-    if not files:
-        raise InvalidInput(f"The folder {path} does not hold {_FORMATS}.")
-    yield from ((file, file.relative_to(path).as_posix()) for file in files)
+    return Corpus(documents, rules, layer, feature, unfinished, origins, left_out)
 
 
 def _unpack_xmi(path: Path, folder: Path) -> list[Path]:

@@ -8,7 +8,7 @@ from time import perf_counter
 
 from tqdm import tqdm
 
-from recommender.corpora.corpus import Round, blank, gold_links
+from recommender.corpora.corpus import Round, blank, gold_links, unlinked
 from recommender.documents import Document, Layer
 from recommender.evaluation.scores import Bin, Error, Figures, Scorecard
 from recommender.linking.annotation_stats import AnnotationStats
@@ -98,16 +98,17 @@ class _Trial:
     def use(self, model: Model, seconds: float, trained: bool) -> None:
         self._model = model
         self._fit_seconds.append(seconds)
-        has_default_ranker = self.linker.kb is not None and self.linker.method.ranker == "auto"
-        if trained and (has_default_ranker or model.paper_ranker):
-            self._importances.append(model.importance())
+        if trained and (shares := model.importance()):
+            self._importances.append(shares)
 
     def score(self, document: Document, memory: AnnotationStats) -> None:
         unseen, spans = blank(document), list(gold_links(document))
         started = perf_counter()
         found = self.linker.suggest(unseen, memory, self._model, self._rules, self._offer)
         self._predict_seconds.append(perf_counter() - started)
-        ranked = self.linker.rank(unseen, spans, memory, self._model, limit=_EVERY_CANDIDATE)
+        ranked = self.linker.rank(
+            unlinked(document), spans, memory, self._model, limit=_EVERY_CANDIDATE
+        )
         self._card.add(document, found, dict(zip(spans, ranked, strict=True)))
 
     def result(self, errors: int) -> Result:

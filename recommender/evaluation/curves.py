@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from kb.plumbing import replacing
 from recommender.evaluation.simulation import NOT_FOUND, PHASES, Curve
 
+_TITLE = "Linkwright learning curves"
 _WINDOW = 5
 # Okabe and Ito's colours, which stay apart for the colour-blind. Dashes do so in print.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")
@@ -29,7 +31,12 @@ def draw_curves(curves: Mapping[str, Curve], path: Path) -> None:
     for axes, place in ((at_1, "left"), (phases, "right")):
         handles = axes.get_legend_handles_labels()
         figure.legend(*handles, loc=f"outside lower {place}", ncols=5, frameon=False)
-    figure.savefig(path, dpi=130)
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=130, metadata={"Title": _TITLE})
+
+
+def is_our_plot(path: Path) -> bool:
+    return _TITLE.encode() in path.read_bytes()
 
 
 def _draw_accuracy(axes: Any, curves: Mapping[str, Curve], rank: int) -> None:

@@ -18,6 +18,8 @@ from recommender.linking.method import BEST_ONLY
 SURE = BEST_ONLY.min_score
 _BINS = 10
 _RESAMPLES = 1_000
+_FEWEST_TO_RESAMPLE = 10
+"""With fewer documents the interval comes out too narrow, so none is given."""
 
 
 @dataclass(frozen=True)
@@ -161,7 +163,7 @@ class Scorecard:
         counts = np.array(
             [(2 * n["links_right"], n["links_found"] + n["links"]) for n in self._documents]
         )
-        if len(counts) < 2:
+        if len(counts) < _FEWEST_TO_RESAMPLE:
             return None
         random = np.random.default_rng(0)
         sums = [random.choice(counts, len(counts)).sum(axis=0) for _ in range(_RESAMPLES)]

@@ -11,7 +11,7 @@ from itertools import groupby
 
 from tqdm import tqdm
 
-from recommender.corpora.corpus import blank, gold_links
+from recommender.corpora.corpus import gold_links, unlinked
 from recommender.documents import Annotation, Document
 from recommender.errors import InvalidInput
 from recommender.evaluation.scores import place_of
@@ -113,7 +113,7 @@ def _by_document(steps: Sequence[_Step]) -> Iterator[tuple[int, list[Annotation]
 class _Annotator:
     def __init__(self, linker: Linker, documents: Sequence[Document], shown: int) -> None:
         self._linker = linker
-        self._documents = list(map(blank, documents))
+        self._documents = list(map(unlinked, documents))
         self._shown = shown
         self._memory, self._model = AnnotationStats(), Model()
 

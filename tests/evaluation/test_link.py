@@ -98,8 +98,50 @@ def test_tags_need_no_knowledge_base(run, texts, tmp_path):
 
 def test_a_bad_file_is_named_and_the_rest_is_done(run, texts):
     Path("texts/latin.txt").write_bytes("Émilie".encode("latin-1"))
-    assert "latin.txt: It is not in UTF-8" in run("link texts -o links.jsonl", 1).stderr
+    assert "latin.txt is not text in UTF-8" in run("link texts -o links.jsonl", 1).stderr
     assert len(Path("links.jsonl").read_text().splitlines()) == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_other_forms_of_unicode_are_not_taken_for_utf_8(run, encoding):
+    Path("a.txt").write_text("Ada Lovelace met Charles Babbage.", encoding)
+    assert "a.txt is not text in UTF-8" in run("link a.txt", 1).stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "link texts -o {}.csv",
+        "link texts -o {}.jsonl",
+        "evaluate letters -m string --folds 2 --json {}.json",
+        "simulate letters -r most-frequent --plot {}.png",
+        "simulate letters -r most-frequent --plot {}.pdf",
+        "simulate letters -r most-frequent --plot curves.svg --json {}.json",
+    ],
+)
+def test_only_earlier_output_is_replaced_and_only_by_force(run, texts, line):
+    theirs = Path(line.format("theirs").split()[-1])
+    theirs.write_text("id,label\n")
+    assert "no earlier output" in run(line.format("theirs") + " --force", 1).stderr
+    assert theirs.read_text() == "id,label\n"
+    run(line.format("ours"))
+    assert "add --force" in run(line.format("ours"), 1).stderr
+    run(line.format("ours") + " --force")
+
+
+def test_neither_a_knowledge_base_nor_training_data_is_replaced(run, texts, tmp_path):
+    Path("kb.csv").write_text("id,label\np1,Charles Babbage\n")
+    assert "one of the inputs" in run("link texts --kb kb.csv -o kb.csv --force", 1).stderr
+    Path("0.txt").write_text("Charles Babbage")
+    assert "one of the inputs" in run("link 0.txt --train letters -o letters --force", 1).stderr
+    assert "no earlier output" in run("link 0.txt -o letters --force", 1).stderr
+
+
+def test_a_broken_knowledge_base_is_not_answered_from_its_last_index(run, texts):
+    Path("kb.csv").write_text("id,label\np1,Charles Babbage\n")
+    assert "base_iri" in run("link texts --kb kb.csv -o out --min-score 0", kb=False).stderr
+    Path("kb.csv").write_bytes(b"\xff\xfe\xff")
+    assert "kb.csv" in run("link texts --kb kb.csv", 1, kb=False).stderr
 
 
 def test_nothing_is_overwritten_unasked_and_inputs_never(run, texts):
@@ -112,10 +154,10 @@ def test_nothing_is_overwritten_unasked_and_inputs_never(run, texts):
 
 
 def test_a_failed_run_keeps_the_earlier_output(run):
-    Path("links.csv").write_text("earlier")
+    Path("links.csv").write_text(earlier := run("link - --format csv", stdin=TEXT).stdout)
     Path("scan.pdf").write_text("%PDF")
-    assert "neither plain text nor XMI" in run("link scan.pdf -o links.csv --force", 1).stderr
-    assert Path("links.csv").read_text() == "earlier"
+    assert "not plain text, XMI or TEI" in run("link scan.pdf -o links.csv --force", 1).stderr
+    assert Path("links.csv").read_text() == earlier
 
 
 def test_files_of_the_same_name_stay_apart(run, texts, tmp_path):

@@ -64,7 +64,29 @@ def test_nif_with_carriage_returns(read_nif, begin):
         (phrase(1, 4, f'nif:anchorOf "Ada" ; its:taIdentRef <{ADA}>'), "not its nif:anchorOf"),
         (phrase(0, 10**12, f"its:taIdentRef <{ADA}>"), "outside its text"),
         (phrase(0, '"three"', "a nif:Phrase").replace(',"three">', ">"), "needs a nif:beginIndex"),
-        ("<urn:x> a nif:Phrase ; nif:referenceContext <urn:other> .", "is not in this file"),
+        ("<urn:x> a nif:Phrase ; nif:referenceContext <urn:other> .", "in none of the files"),
+    ],
+)
+def test_a_faulty_nif_annotation_is_named_and_skipped(linkwright, tmp_path, statement, complaint):
+    path = tmp_path / "corpus.ttl"
+    sound = phrase(8, 15, f'nif:anchorOf "Babbage" ; its:taIdentRef <{BABBAGE}>')
+    path.write_text(NIF.format(text="Ada met Babbage") + statement + sound)
+    corpus = linkwright.read(path)
+    assert list(map(said, corpus.documents)) == [[("Babbage", BABBAGE)]]
+    (note,) = linkwright.warnings(corpus)
+    assert complaint in note and statement.split()[0] in note
+
+
+def test_nif_annotations_may_lie_in_another_file_than_their_text(linkwright, tmp_path):
+    (tmp_path / "text.ttl").write_text(NIF.format(text="Ada wrote"))
+    prefixes = NIF.partition("<urn:doc")[0]
+    (tmp_path / "links.ttl").write_text(prefixes + phrase(0, 3, f"its:taIdentRef <{ADA}>"))
+    assert list(map(said, linkwright.read(tmp_path).documents)) == [[("Ada", ADA)]]
+
+
+@pytest.mark.parametrize(
+    ("statement", "complaint"),
+    [
         ("<urn:x> a", "not Turtle"),
         ("", "has a value for itsrdf:taIdentRef"),
     ],

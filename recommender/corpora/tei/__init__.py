@@ -1,0 +1,1 @@
+"""TEI texts: reading them with their links, and writing new links into them."""
