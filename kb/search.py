@@ -53,6 +53,9 @@ class KnowledgeBase(Protocol):
     def word_counts(self, words: Sequence[str]) -> NDArray[np.int32]:
         """Shape (words, 3): how many names hold each folded word, start with it, end with it."""
 
+    def __iter__(self) -> Iterator[Entity]:
+        """Every local entity, with its literals."""
+
     def key_count(self) -> int:
         """The number of distinct local keys."""
 

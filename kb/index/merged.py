@@ -92,6 +92,9 @@ class Merged:
     def word_counts(self, words: Sequence[str]) -> NDArray[np.int32]:
         return np.sum([part.word_counts(words) for part in self._parts], axis=0, dtype=np.int32)
 
+    def __iter__(self) -> Iterator[Entity]:
+        return chain.from_iterable(self._parts)
+
     def key_count(self) -> int:
         return self._key_count
 

@@ -221,6 +221,9 @@ class Live:
     def word_counts(self, words: Sequence[str]) -> NDArray[np.int32]:
         return np.zeros((len(words), 3), np.int32)
 
+    def __iter__(self) -> Iterator[Entity]:
+        return iter(())
+
     def key_count(self) -> int:
         return 0
 
