@@ -1,4 +1,4 @@
-"""Writing confirmed and inferred links. Each writer yields text piece by piece."""
+"""Writing labels and inferred links. Each writer yields text piece by piece."""
 
 import csv
 import io
@@ -9,21 +9,36 @@ from typing import NamedTuple
 from urllib.parse import quote
 from xml.sax.saxutils import quoteattr
 
-from recommender.alignment.formats import FormatName, iris
-from recommender.alignment.formats.tables import as_text
+import numpy as np
+from pyoxigraph import Literal
+
+from recommender.alignment.decisions import among, relation_of
+from recommender.alignment.formats import FormatName, as_text, iris
 from recommender.alignment.graphs import SIDES, Graphs
-from recommender.alignment.labels import NOBODY, Labels
+from recommender.alignment.labels import Labels
 from recommender.alignment.matching import Matching
 
-# Only a confirmed link has the confidence 1, since OAEI's format has no other way to tell.
 _MOST_INFERRED = 0.9999
+_MATCHES = ("confirmed", "stated", "inferred")
+_JUSTIFICATIONS = {"stated": iris.STATED, "inferred": iris.INFERRED}
+_PREDICATES = {"broader": "skos:broadMatch", "narrower": "skos:narrowMatch"}
+_OAEI_RELATIONS = dict.fromkeys(_MATCHES, "=") | {"broader": "&lt;", "narrower": "&gt;"}
+_SSSOM_COLUMNS = (
+    "subject_id subject_label predicate_id predicate_modifier object_id object_label "
+    "mapping_justification confidence subject_source object_source comment"
+)
+_LICENSE = f"{iris.SSSOM}license/unspecified"
+# A spreadsheet can call nothing from a cell such as "-ase enzymes", but it can from these.
+_CALL = re.compile(r"=|[+\-@].*[(|!]")
+# The local part of a CURIE is ASCII, and the rest of an IRI must go into its prefix.
+_LOCAL = re.compile(r"[A-Za-z0-9._~!$&'()*+,;=@%-]*")
 
 
 class Link(NamedTuple):
     left: str
     right: str
     status: str
-    """confirmed, inferred, or exclusive, which leaves one side empty."""
+    """One of `_MATCHES`; exclusive, which leaves one side empty; different, broader or narrower."""
     confidence: float
     left_name: str
     right_name: str
@@ -35,100 +50,158 @@ class Link(NamedTuple):
 
     @property
     def justification(self) -> str:
-        return iris.INFERRED if self.status == "inferred" else iris.CONFIRMED
+        return _JUSTIFICATIONS.get(self.status, iris.CONFIRMED)
 
 
-def list_links(graphs: Graphs, labels: Labels, inferred: Matching) -> list[Link]:
-    """The labels, then the inferred links from the surest down."""
+def list_links(
+    graphs: Graphs, labels: Labels, inferred: Matching, stated: Labels | None = None
+) -> list[Link]:
+    """The labels, then the inferred links from the surest down.
+
+    `stated` are those among the labels that no person has decided.
+    """
     nodes = [[*graph.nodes, ""] for graph in graphs]
     names = [[*graph.names, ""] for graph in graphs]
 
-    def link(pair: list[int], status: str, confidence: float) -> Link:
-        i, j = pair
+    def link(i: int, j: int, status: str, confidence: float = 1.0) -> Link:
         return Link(nodes[0][i], nodes[1][j], status, confidence, names[0][i], names[1][j])
 
-    links = [link(pair, "confirmed", 1.0) for pair in labels.matches.tolist()]
-    links += [link(pair, "exclusive", 1.0) for pair in labels.rows.tolist() if NOBODY in pair]
-    scored = sorted(zip((-inferred.scores).tolist(), inferred.pairs.tolist(), strict=True))
-    return links + [link(pair, "inferred", min(round(-s, 4), _MOST_INFERRED)) for s, pair in scored]
+    links = []
+    is_stated = among(labels.table, (stated or Labels()).table).tolist()
+    for (i, j, verdict), by_files in zip(labels.table.tolist(), is_stated, strict=True):
+        status: str = relation_of(i, j, verdict)
+        if status == "match":
+            status = "stated" if by_files else "confirmed"
+        links.append(link(i, j, status))
+    links.sort(key=lambda each: each.status not in _MATCHES)
+    inferred = inferred.where(np.argsort(-inferred.scores, kind="stable"))
+    for (i, j), score in zip(inferred.pairs.tolist(), inferred.scores.tolist(), strict=True):
+        links.append(link(i, j, "inferred", min(round(score, 4), _MOST_INFERRED)))
+    return links
 
 
 def write_links(links: Sequence[Link], kind: FormatName, title: str) -> Iterator[str]:
-    if kind == "sssom":
-        return _sssom(links, title)
-    if kind == "csv":
-        return _table([Link._fields, *links], ",")
-    return _turtle(links) if kind == "turtle" else _oaei(links)
+    mapping_set = f"urn:linkwright:alignment:{quote(title, safe='')}"
+    match kind:
+        case "sssom":
+            return _sssom(links, mapping_set)
+        case "turtle":
+            return _turtle(links, mapping_set)
+        case "oaei":
+            return _oaei(links)
+    return _csv(links)
+
+
+def _csv(links: Sequence[Link]) -> Iterator[str]:
+    """Whoever reads it may take any row with two nodes for a match, so no other pair is in it."""
+    rows = [Link._fields, *(link for link in links if link.status in (*_MATCHES, "exclusive"))]
+    return _table(([as_text(str(cell)) for cell in row] for row in rows), ",")
+
+
+def _sssom(links: Sequence[Link], mapping_set: str) -> Iterator[str]:
+    prefixes = _Prefixes()
+    rows: list[Sequence[object]] = [_SSSOM_COLUMNS.split()]
+    sources = [prefixes.curie(iris.graph_iri(side)) for side in SIDES]
+    for link in links:
+        left, right = map(prefixes.curie, link.iris)
+        names = [" ".join(name.split()) for name in link[-2:]]
+        remarks = ["Stated in the sources."] * (link.status == "stated")
+        for side, name in enumerate(names):
+            # An apostrophe would become part of the label for the programs that read SSSOM.
+            if _CALL.match(name):
+                names[side] = ""
+                remarks.append(f"The {SIDES[side]} name is {name}")
+        predicate = _PREDICATES.get(link.status, "skos:exactMatch")
+        mapping = left, names[0], predicate, "Not" * (link.status == "different"), right, names[1]
+        justification = prefixes.curie(link.justification)
+        rows.append((*mapping, justification, link.confidence, *sources, " ".join(remarks)))
+    yield f"#mapping_tool: Linkwright\n#mapping_set_id: {mapping_set}\n#license: {_LICENSE}\n"
+    yield "#curie_map:\n"
+    for namespace, prefix in prefixes.items():
+        yield f"#  {prefix}: {json.dumps(namespace, ensure_ascii=False)}\n"
+    yield from _table(rows, "\t")
+
+
+def _turtle(links: Sequence[Link], mapping_set: str) -> Iterator[str]:
+    """A mapping set that describes every link. What is not a guess is asserted as well."""
+    prefixes = _Prefixes()
+    for link in links:
+        for iri in link.iris:
+            prefixes.curie(iri)
+    yield "# Written by Linkwright.\n"
+    for namespace, prefix in {iris.OWL: "owl", **prefixes}.items():
+        yield f"@prefix {prefix}: <{namespace}> .\n"
+    yield (
+        f'\n<{mapping_set}> a sssom:MappingSet ; sssom:mapping_tool "Linkwright" ;\n'
+        f"  <http://purl.org/dc/terms/license> <{_LICENSE}> .\n"
+    )
+    for link in links:
+        left, right = link.iris
+        predicate = _PREDICATES.get(link.status)
+        if link.status in ("confirmed", "stated"):
+            predicate = "owl:sameAs"
+        if predicate:
+            yield f"\n<{left}> {predicate} <{right}> ."
+        about = [
+            # An OWL reader would assert an axiom, whether or not its triple is there.
+            *["a owl:Axiom"] * bool(predicate),
+            f"owl:annotatedSource <{left}>",
+            f"owl:annotatedProperty {predicate or 'skos:exactMatch'}",
+            *["sssom:predicate_modifier sssom:NegatedPredicate"] * (link.status == "different"),
+            f"owl:annotatedTarget <{right}>",
+            *(
+                f"sssom:{end}_label {Literal(name)}"
+                for end, name in zip(("subject", "object"), link[-2:], strict=True)
+                if name
+            ),
+            f"sssom:mapping_justification {prefixes.curie(link.justification)}",
+            f"sssom:confidence {link.confidence:.4f}e0",
+        ]
+        yield f"\n<{mapping_set}> sssom:mappings [ " + " ;\n  ".join(about) + " ] .\n"
+
+
+def _oaei(links: Sequence[Link]) -> Iterator[str]:
+    """The format cannot say that a node has no partner, or that a pair is none."""
+    yield (
+        '<?xml version="1.0" encoding="utf-8"?>\n'
+        f'<rdf:RDF xmlns="{iris.ALIGN}" xmlns:rdf="{iris.RDF}" xmlns:sssom="{iris.SSSOM}">\n'
+        "<Alignment>\n<xml>yes</xml>\n<level>0</level>\n<type>**</type>\n"
+    )
+    for number, side in enumerate(SIDES, 1):
+        yield f'<onto{number}><Ontology rdf:about="{iris.graph_iri(side)}"/></onto{number}>\n'
+    for link in links:
+        if relation := _OAEI_RELATIONS.get(link.status):
+            left, right = map(quoteattr, link.iris)
+            yield (
+                f"<map><Cell>\n  <entity1 rdf:resource={left}/>\n"
+                f"  <entity2 rdf:resource={right}/>\n"
+                f"  <relation>{relation}</relation>\n"
+                '  <measure rdf:datatype="http://www.w3.org/2001/XMLSchema#float">'
+                f"{link.confidence}</measure>\n"
+                f"  <sssom:mapping_justification>{link.justification}"
+                "</sssom:mapping_justification>\n</Cell></map>\n"
+            )
+    yield "</Alignment>\n</rdf:RDF>\n"
+
+
+class _Prefixes(dict[str, str]):
+    """The prefix of each namespace in use."""
+
+    def __init__(self) -> None:
+        known = {namespace: prefix for prefix, namespace in iris.PREFIXES.items()}
+        super().__init__(known | {"urn:linkwright:": "linkwright"})
+        self._known = len(self)
+
+    def curie(self, iri: str) -> str:
+        cut = len(iri) - len(_LOCAL.findall(iri[::-1])[0])
+        return f"{self.setdefault(iri[:cut], f'ns{len(self) - self._known + 1}')}:{iri[cut:]}"
 
 
 def _table(rows: Iterable[Iterable[object]], separator: str) -> Iterator[str]:
     line = io.StringIO()
     writer = csv.writer(line, delimiter=separator)
     for row in rows:
-        writer.writerow([as_text(str(cell)) for cell in row])
+        writer.writerow(row)
         yield line.getvalue().removesuffix("\r\n") + "\n"
         line.seek(0)
         line.truncate()
-
-
-def _sssom(links: Sequence[Link], title: str) -> Iterator[str]:
-    prefixes = {iris.SSSOM: "sssom", iris.SEMAPV: "semapv", "urn:linkwright:": "linkwright"}
-
-    def curie(iri: str) -> str:
-        cut = max(map(iri.rfind, "/#:")) + 1
-        return f"{prefixes.setdefault(iri[:cut], f'ns{len(prefixes) - 2}')}:{iri[cut:]}"
-
-    header = (
-        "subject_id subject_label predicate_id object_id object_label mapping_justification "
-        "confidence subject_source object_source"
-    )
-    rows: list[Sequence[object]] = [header.split()]
-    sources = [curie(iris.graph_iri(side)) for side in SIDES]
-    for link in links:
-        left, right = map(curie, link.iris)
-        left_name, right_name = (re.sub(r"\s+", " ", name) for name in link[-2:])
-        mapping = left, left_name, "skos:exactMatch", right, right_name
-        rows.append((*mapping, curie(link.justification), link.confidence, *sources))
-    yield "#curie_map:\n#  skos: http://www.w3.org/2004/02/skos/core#\n"
-    for namespace, prefix in prefixes.items():
-        yield f"#  {prefix}: {json.dumps(namespace, ensure_ascii=False)}\n"
-    yield f"#mapping_set_id: urn:linkwright:alignment:{quote(title, safe='')}\n"
-    yield f"#license: {iris.SSSOM}license/unspecified\n#mapping_tool: Linkwright\n"
-    yield from _table(rows, "\t")
-
-
-def _turtle(links: Sequence[Link]) -> Iterator[str]:
-    """Each link is asserted, and annotated as an OWL axiom. An exclusive is only annotated."""
-    yield f"@prefix owl: <{iris.OWL}> .\n@prefix sssom: <{iris.SSSOM}> .\n"
-    for link in links:
-        left, right = link.iris
-        asserted = "" if link.status == "exclusive" else f"<{left}> owl:sameAs <{right}> .\n"
-        kind = "sssom:Mapping" if link.status == "exclusive" else "owl:Axiom"
-        yield (
-            f"\n{asserted}[] a {kind} ; owl:annotatedSource <{left}> ;\n"
-            f"  owl:annotatedProperty owl:sameAs ; owl:annotatedTarget <{right}> ;\n"
-            f"  sssom:mapping_justification <{link.justification}> ;\n"
-            f"  sssom:confidence {link.confidence:.4f}e0 .\n"
-        )
-
-
-def _oaei(links: Sequence[Link]) -> Iterator[str]:
-    """The format cannot say that a node has no partner."""
-    yield (
-        '<?xml version="1.0" encoding="utf-8"?>\n'
-        f'<rdf:RDF xmlns="{iris.ALIGN}" xmlns:rdf="{iris.RDF}">\n'
-        "<Alignment>\n<xml>yes</xml>\n<level>0</level>\n<type>**</type>\n"
-    )
-    for number, side in enumerate(SIDES, 1):
-        yield f'<onto{number}><Ontology rdf:about="{iris.graph_iri(side)}"/></onto{number}>\n'
-    for link in links:
-        if link.status != "exclusive":
-            left, right = map(quoteattr, link.iris)
-            yield (
-                f"<map><Cell>\n  <entity1 rdf:resource={left}/>\n"
-                f"  <entity2 rdf:resource={right}/>\n"
-                "  <relation>=</relation>\n"
-                '  <measure rdf:datatype="http://www.w3.org/2001/XMLSchema#float">'
-                f"{link.confidence}</measure>\n</Cell></map>\n"
-            )
-    yield "</Alignment>\n</rdf:RDF>\n"

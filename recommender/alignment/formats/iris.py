@@ -9,8 +9,12 @@ SEMAPV = "https://w3id.org/semapv/vocab/"
 OWL = "http://www.w3.org/2002/07/owl#"
 ALIGN = "http://knowledgeweb.semanticweb.org/heterogeneity/alignment#"
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+SKOS = "http://www.w3.org/2004/02/skos/core#"
+PREFIXES = {"skos": SKOS, "sssom": SSSOM, "semapv": SEMAPV}
+
 NO_PARTNER = f"{SSSOM}NoTermFound"
 CONFIRMED = f"{SEMAPV}ManualMappingCuration"
+STATED = f"{SEMAPV}UnspecifiedMatching"
 INFERRED = f"{SEMAPV}CompositeMatching"
 
 
