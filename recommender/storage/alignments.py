@@ -1,10 +1,10 @@
-"""Alignment tasks: their graphs, their labels, and the latest fit. Callers own the transaction."""
+"""Alignment tasks with their graphs and their latest fit. Callers own the transaction."""
 
 import secrets
 import time
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
-import numpy as np
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -13,24 +13,27 @@ from sqlalchemy import (
     Double,
     ForeignKey,
     Integer,
-    LargeBinary,
     Table,
     Text,
     delete,
-    func,
     insert,
     select,
     update,
 )
 
 from recommender.alignment.graphs import Graph, Graphs
-from recommender.alignment.labels import Labels
-from recommender.alignment.matching import Matching
+from recommender.alignment.matching import Estimate, Matching
 from recommender.alignment.task import AlignerName
 from recommender.errors import NotFound
-from recommender.storage.tables import AnyText, metadata
+from recommender.storage import parts
+from recommender.storage.database import Database
+from recommender.storage.tables import metadata
 
-_tasks = Table(
+_ABANDONED_SECONDS = 24 * 3600
+# A side that was narrowed or renamed is also kept as it was read, this many slots further.
+AS_READ = 2
+
+tasks = Table(
     "alignment_tasks",
     metadata,
     Column("name", Text, primary_key=True),
@@ -47,25 +50,17 @@ _tasks = Table(
 
 def task_column() -> Column[str]:
     """Deleting a task deletes every row that has this column."""
-    return Column("task", ForeignKey(_tasks.c.name, ondelete="CASCADE"), primary_key=True)
+    return Column("task", ForeignKey(tasks.c.name, ondelete="CASCADE"), primary_key=True)
 
 
-_graphs = Table(
-    "alignment_graphs",
+# Graphs and fits are large, so they are written before the row that names them.
+_blobs = Table(
+    "alignment_blobs",
     metadata,
-    task_column(),
-    Column("side", Integer, primary_key=True),
-    Column("content", LargeBinary, nullable=False),
-)
-_batches = Table(
-    "alignment_labels",
-    metadata,
-    task_column(),
-    Column("number", BigInteger, primary_key=True),
-    Column("annotator", AnyText, nullable=False),
-    Column("stored", Double, nullable=False),
-    # The rows of `Labels`, as little-endian 32-bit positions in the task's graphs.
-    Column("content", LargeBinary, nullable=False),
+    Column("key", Text, primary_key=True),
+    Column("slot", Integer, primary_key=True),
+    *parts.part_columns(),
+    Column("written", Double, nullable=False),
 )
 _fits = Table(
     "alignment_fits",
@@ -74,46 +69,58 @@ _fits = Table(
     Column("version", Text, nullable=False),
     Column("generation", BigInteger, nullable=False),
     Column("inferred", Integer, nullable=False),
-    Column("content", LargeBinary, nullable=False),
+    Column("blob", Text, nullable=False),
+)
+_estimates = Table(
+    "alignment_estimates",
+    metadata,
+    task_column(),
+    Column("answers", Integer, primary_key=True),
+    Column("precision", Double),
+    Column("recall", Double),
+    Column("in_doubt", Integer, nullable=False),
+    Column("settled", Boolean, nullable=False),
 )
 
 
 class TaskRecord(NamedTuple):
     name: str
     revision: str
-    """Random, and new whenever the graphs or settings are."""
+    """Random, and new whenever the graphs or settings are. It is the key of the graphs."""
     aligner: AlignerName
     remove_exclusives: bool
     summary: str
-    """The graphs' sources and sizes, as JSON."""
+    """What was read from each side, as JSON."""
     created: float
     version: str
     """Random, and new whenever the labels are."""
     generation: int
+    """Counts changes from `first_generation` on."""
     progress: str | None = None
-
-
-class Batch(NamedTuple):
-    """The labels that one request added, which one undo takes back."""
-
-    number: int
-    annotator: str
-    stored: float
-    labels: Labels
 
 
 class FitRecord(NamedTuple):
     version: str
     generation: int
     inferred: int
+    blob: str
+
+
+def first_generation(created: float) -> int:
+    """Taken from the clock, so that no number of an earlier task of the same name recurs."""
+    return int(created * 1e6)
+
+
+def new_version() -> str:
+    return secrets.token_hex(8)
 
 
 def list_tasks(connection: Connection) -> list[TaskRecord]:
-    return [TaskRecord(*row) for row in connection.execute(select(_tasks).order_by("name"))]
+    return [TaskRecord(*row) for row in connection.execute(select(tasks).order_by("name"))]
 
 
 def find_task(connection: Connection, name: str) -> TaskRecord | None:
-    row = connection.execute(select(_tasks).where(_tasks.c.name == name)).first()
+    row = connection.execute(select(tasks).filter_by(name=name)).first()
     return TaskRecord(*row) if row else None
 
 
@@ -123,103 +130,93 @@ def get_task(connection: Connection, name: str) -> TaskRecord:
     raise NotFound(f"There is no alignment task '{name}'. GET /alignments lists them.")
 
 
-def put_task(
-    connection: Connection, task: TaskRecord, graphs: list[bytes], batches: list[Batch]
-) -> None:
-    delete_task(connection, task.name)
-    connection.execute(insert(_tasks).values(task._asdict()))
-    for side, content in enumerate(graphs):
-        connection.execute(insert(_graphs).values(task=task.name, side=side, content=content))
-    if batches:
-        connection.execute(insert(_batches), [_batch_row(task, batch) for batch in batches])
+def add_task(connection: Connection, task: TaskRecord) -> None:
+    connection.execute(insert(tasks).values(task._asdict()))
 
 
-def delete_task(connection: Connection, name: str) -> bool:
-    return connection.execute(delete(_tasks).where(_tasks.c.name == name)).rowcount > 0
+def delete_task(connection: Connection, name: str) -> list[str]:
+    """Returns the keys of its blobs, to delete afterwards."""
+    keys = connection.scalars(select(_fits.c.blob).filter_by(task=name)).all()
+    deleted = delete(tasks).filter_by(name=name).returning(tasks.c.revision)
+    return [*keys, *connection.scalars(deleted)]
+
+
+def advance(connection: Connection, name: str) -> int:
+    """Notes a change of the labels, and returns the new generation."""
+    changed = update(tasks).filter_by(name=name).returning(tasks.c.generation)
+    advanced = changed.values(version=new_version(), generation=tasks.c.generation + 1)
+    return connection.execute(advanced).scalar_one()
 
 
 def set_progress(connection: Connection, task: TaskRecord, progress: str | None) -> bool:
     """False once the task is deleted or replaced."""
-    same = (_tasks.c.name == task.name) & (_tasks.c.revision == task.revision)
-    return connection.execute(update(_tasks).where(same).values(progress=progress)).rowcount > 0
+    same = update(tasks).filter_by(name=task.name, revision=task.revision)
+    return connection.execute(same.values(progress=progress)).rowcount > 0
+
+
+def write_blob(database: Database, key: str, slot: int, content: bytes) -> None:
+    parts.write_parts(database, _blobs, content, key=key, slot=slot, written=time.time())
+
+
+def delete_blobs(database: Database, keys: Iterable[str]) -> None:
+    """Those of these that nothing names, and any that a crash has left behind."""
+    blobs = _blobs.c
+    unused = blobs.key.not_in(select(tasks.c.revision)) & blobs.key.not_in(select(_fits.c.blob))
+    chosen = blobs.key.in_(list(keys)) | (blobs.written < time.time() - _ABANDONED_SECONDS)
+    with database.read() as connection:
+        found = connection.execute(select(blobs.key, blobs.slot).where(unused, chosen).distinct())
+        doomed = found.all()
+    for key, slot in doomed:
+        parts.delete_parts(database, _blobs, key=key, slot=slot)
 
 
 def read_graphs(connection: Connection, task: TaskRecord) -> Graphs:
-    stored = select(_graphs.c.content).where(_graphs.c.task == task.name).order_by("side")
-    left, right = map(Graph.from_bytes, connection.scalars(stored))
+    left, right = (Graph.from_bytes(_blob(connection, task.revision, side)) for side in (0, 1))
     return left, right
 
 
-def read_labels(connection: Connection, task: TaskRecord) -> Labels:
-    parts = connection.scalars(select(_batches.c.content).where(_batches.c.task == task.name))
-    return _labels(b"".join(parts))
-
-
-def read_batches(connection: Connection, task: TaskRecord, **equal: Any) -> list[Batch]:
-    """Oldest first."""
-    rows = connection.execute(
-        select(_batches).filter_by(task=task.name, **equal).order_by("number")
-    )
-    return [Batch(row.number, row.annotator, row.stored, _labels(row.content)) for row in rows]
-
-
-def latest_batch(connection: Connection, task: TaskRecord, annotator: str) -> int | None:
-    own = (_batches.c.task == task.name) & (_batches.c.annotator == annotator)
-    return connection.scalar(select(func.max(_batches.c.number)).where(own))
-
-
-def add_batch(connection: Connection, task: TaskRecord, annotator: str, labels: Labels) -> int:
-    number = _advance(connection, task)
-    batch = Batch(number, annotator, time.time(), labels)
-    connection.execute(insert(_batches).values(_batch_row(task, batch)))
-    return number
-
-
-def shrink_batch(connection: Connection, task: TaskRecord, batch: Batch, remaining: Labels) -> None:
-    _advance(connection, task)
-    connection.execute(delete(_batches).filter_by(task=task.name, number=batch.number))
-    if len(remaining):
-        connection.execute(
-            insert(_batches).values(_batch_row(task, batch._replace(labels=remaining)))
-        )
+def read_unselected(connection: Connection, task: TaskRecord, side: int) -> Graph:
+    content = _blob(connection, task.revision, side + AS_READ)
+    return Graph.from_bytes(content or _blob(connection, task.revision, side))
 
 
 def find_fit(connection: Connection, task: TaskRecord) -> FitRecord | None:
-    columns = _fits.c.version, _fits.c.generation, _fits.c.inferred
-    row = connection.execute(select(*columns).where(_fits.c.task == task.name)).first()
+    columns = (_fits.c[name] for name in FitRecord._fields)
+    row = connection.execute(select(*columns).filter_by(task=task.name)).first()
     return FitRecord(*row) if row else None
 
 
-def read_matching(connection: Connection, task: TaskRecord) -> Matching:
-    content = connection.scalar(select(_fits.c.content).where(_fits.c.task == task.name))
-    return Matching.from_bytes(content) if content else Matching.empty()
+def read_matching(connection: Connection, fit: FitRecord) -> Matching:
+    return Matching.from_bytes(_blob(connection, fit.blob, 0))
 
 
-def put_fit(connection: Connection, task: TaskRecord, inferred: int, content: bytes) -> None:
+def put_fit(
+    database: Database, task: TaskRecord, matching: Matching, answers: int, estimate: Estimate
+) -> None:
     """`task` is the state that was fitted. A fit of newer labels is never replaced."""
-    stored = find_fit(connection, task)
-    if set_progress(connection, task, None) and not (
-        stored and stored.generation > task.generation
-    ):
-        connection.execute(delete(_fits).where(_fits.c.task == task.name))
-        fit = FitRecord(task.version, task.generation, inferred)
-        connection.execute(insert(_fits).values(task=task.name, content=content, **fit._asdict()))
+    fit = FitRecord(task.version, task.generation, len(matching.inferred().scores), new_version())
+    write_blob(database, fit.blob, 0, matching.to_bytes())
+    with database.write() as connection:
+        stored = find_fit(connection, task)
+        if set_progress(connection, task, None) and not (
+            stored and stored.generation > task.generation
+        ):
+            database.upsert(connection, _fits, task=task.name, **fit._asdict())
+            undone = _estimates.c.answers >= answers
+            connection.execute(delete(_estimates).filter_by(task=task.name).where(undone))
+            point = insert(_estimates).values(task=task.name, answers=answers)
+            connection.execute(point.values(estimate._asdict()))
+    delete_blobs(database, [fit.blob, (stored or fit).blob])
 
 
-def new_version() -> str:
-    return secrets.token_hex(8)
+def read_estimates(
+    connection: Connection, task: TaskRecord, limit: int | None = None
+) -> dict[int, Estimate]:
+    """By the number of answers that each fit had, the latest first."""
+    columns = (_estimates.c[name] for name in ("answers", *Estimate._fields))
+    latest = select(*columns).filter_by(task=task.name).order_by(_estimates.c.answers.desc())
+    return {answers: Estimate(*rest) for answers, *rest in connection.execute(latest.limit(limit))}
 
 
-def _advance(connection: Connection, task: TaskRecord) -> int:
-    changed = update(_tasks).where(_tasks.c.name == task.name).returning(_tasks.c.generation)
-    advanced = changed.values(version=new_version(), generation=_tasks.c.generation + 1)
-    return connection.execute(advanced).scalar_one()
-
-
-def _batch_row(task: TaskRecord, batch: Batch) -> dict[str, Any]:
-    row = batch._asdict()
-    return {"task": task.name, "content": row.pop("labels").rows.astype("<i4").tobytes(), **row}
-
-
-def _labels(content: bytes) -> Labels:
-    return Labels(np.frombuffer(content, "<i4").reshape(-1, 2))
+def _blob(connection: Connection, key: str, slot: int) -> bytes:
+    return parts.read_parts(connection, _blobs, key=key, slot=slot)

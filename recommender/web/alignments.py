@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import msgspec
 from flask import Blueprint, Response, current_app, request, url_for
@@ -13,10 +13,15 @@ from flask import Blueprint, Response, current_app, request, url_for
 from recommender.alignment.formats import FORMATS
 from recommender.alignment.graphs import SIDES, check_size
 from recommender.errors import InvalidInput, TooLarge
-from recommender.services.alignment import labelling as desk
-from recommender.services.alignment import requests
-from recommender.services.alignment import schemas as orders
-from recommender.services.alignment import tasks as alignments
+from recommender.services.alignment import (
+    deciding,
+    labelling,
+    requests,
+    results,
+    reviewing,
+    schemas,
+    tasks,
+)
 from recommender.storage.jobs import Request
 from recommender.web.context import (
     allow_only,
@@ -27,8 +32,9 @@ from recommender.web.context import (
     service,
     wants_wait,
 )
+from recommender.web.problems import problem
 
-PATIENCE_SECONDS = 20.0
+TIMEOUT_SECONDS = 20.0
 _LONGEST_WAIT = 6 * 3600.0
 # A request is stored whole, and neither database takes a value of a gigabyte.
 _MOST_BYTES = 900 << 20
@@ -53,78 +59,112 @@ def _check_request() -> None:
 
 @blueprint.get("")
 def list_tasks() -> Response:
-    return json_response({"alignments": alignments.list_tasks(service())})
+    return json_response({"alignments": tasks.list_tasks(service())})
 
 
 @blueprint.put("/<name>")
 def create(name: str) -> Response:
     if request.mimetype != "multipart/form-data":
-        return _order(name, orders.CreateWithFiles(json=_within_limit(read_body()), files={}))
+        return _order(name, schemas.CreateWithFiles(json=_within_limit(read_body()), files={}))
     files = _uploads(_FILES)
     form: dict[str, Any] = request.form.to_dict()
-    graphs = {side: {"kb": form.pop(f"{side}_kb")} for side in SIDES if f"{side}_kb" in form}
+    graphs: dict[str, Any] = {side: {} for side in SIDES}
+    for side, key in product(SIDES, ("kb", "scope", "name_fields")):
+        if (value := form.pop(f"{side}_{key}", None)) is not None:
+            graphs[side][key] = value if key == "kb" else request.form.getlist(f"{side}_{key}")
     if misplaced := form.keys() & _FILES:
         raise InvalidInput(f"'{min(misplaced)}' must be a file; with curl, put @ before its path.")
-    settings = msgspec.structs.asdict(_convert(form, orders.Create))
+    settings = msgspec.structs.asdict(_convert(form, schemas.Create))
     body = {key: value for key, value in settings.items() if key not in SIDES} | graphs
-    return _order(name, orders.CreateWithFiles(json=msgspec.json.encode(body), files=files))
+    return _order(name, schemas.CreateWithFiles(json=msgspec.json.encode(body), files=files))
 
 
 @blueprint.get("/<name>")
 def describe(name: str) -> Response:
-    return json_response(alignments.describe(service(), name))
+    if wants_wait():
+        requests.wait_for_fit(service(), name, _LONGEST_WAIT)
+    return json_response(tasks.describe(service(), name))
 
 
 @blueprint.delete("/<name>")
 def delete(name: str) -> Response:
     allow_only()  # whoever sends more has forgotten "/labels", and would lose the whole task
     refuse_body()
-    alignments.delete(service(), name)
+    tasks.delete(service(), name)
     return Response(status=204)
 
 
 @blueprint.get("/<name>/labels")
 def list_labels(name: str) -> Response:
-    return json_response(alignments.list_labels(service(), name))
+    return json_response(deciding.list_labels(service(), name))
 
 
 @blueprint.post("/<name>/labels")
 def add_labels(name: str) -> Response:
-    return json_response(alignments.add_labels(service(), name, read_json(orders.LabelSet)))
+    return json_response(deciding.add_labels(service(), name, read_json(schemas.LabelSet)))
 
 
 @blueprint.delete("/<name>/labels")
 def remove_labels(name: str) -> Response:
-    return json_response(alignments.remove_labels(service(), name, read_json(orders.LabelSet)))
+    return json_response(deciding.remove_labels(service(), name, read_json(schemas.LabelSet)))
+
+
+@blueprint.post("/<name>/decisions")
+def decide(name: str) -> Response:
+    try:
+        return json_response(deciding.decide(service(), name, read_json(schemas.Decide)))
+    except deciding.Disputed as dispute:
+        response = problem(409, str(dispute))
+        response.set_data(msgspec.json.encode(response.get_json() | dispute.details))
+        return response
+
+
+@blueprint.get("/<name>/decisions")
+def review(name: str) -> Response:
+    return json_response(reviewing.review(service(), name, _query(schemas.Review)))
+
+
+@blueprint.get("/<name>/history")
+def history(name: str) -> Response:
+    return json_response(reviewing.history(service(), name, _query(schemas.History)))
+
+
+@blueprint.get("/<name>/curve")
+def curve(name: str) -> Response:
+    return json_response(reviewing.curve(service(), name))
 
 
 @blueprint.post("/<name>/undo")
 def undo(name: str) -> Response:
-    return json_response(alignments.undo(service(), name, read_json(orders.Undo)))
+    return json_response(deciding.undo(service(), name, read_json(schemas.Undo)))
 
 
 @blueprint.post("/<name>/import")
 def import_labels(name: str) -> Response:
     if request.mimetype == "multipart/form-data":
-        given = request.values.to_dict() | _uploads(["file"])
+        given = request.values.to_dict() | _uploads(["file", "metadata"])
     else:
-        given = request.args.to_dict() | {"file": orders.Upload(name="upload", content=read_body())}
-    return _order(name, _convert(given, orders.Import))
+        given = request.args.to_dict() | {
+            "file": schemas.Upload(name="upload", content=read_body())
+        }
+    return _order(name, _convert(given, schemas.Import))
 
 
 @blueprint.route("/<name>/rank", methods=["GET", "POST"])
 def rank(name: str) -> Response:
-    return _order(name, read_json(orders.Rank) if request.method == "POST" else _query(orders.Rank))
+    return _order(
+        name, read_json(schemas.Rank) if request.method == "POST" else _query(schemas.Rank)
+    )
 
 
 @blueprint.post("/<name>/candidates")
 def candidates(name: str) -> Response:
-    return _order(name, read_json(orders.Candidates))
+    return _order(name, read_json(schemas.Candidates))
 
 
 @blueprint.get("/<name>/export")
 def export(name: str) -> Response:
-    return _order(name, _query(orders.Export))
+    return _order(name, _query(schemas.Export))
 
 
 @blueprint.get("/<name>/requests/<request_id>")
@@ -135,23 +175,23 @@ def outcome(name: str, request_id: str) -> Response:
 
 @blueprint.post("/<name>/next")
 def next_node(name: str) -> Response:
-    return json_response(desk.next_node(service(), name, read_json(orders.Next)))
+    return json_response(labelling.next_node(service(), name, read_json(schemas.Next)))
 
 
 @blueprint.post("/<name>/skip")
 def skip(name: str) -> Response:
-    desk.skip(service(), name, read_json(orders.Skip))
+    labelling.skip(service(), name, read_json(schemas.Skip))
     return Response(status=204)
 
 
 @blueprint.get("/<name>/node")
 def inspect(name: str) -> Response:
-    return json_response(desk.inspect(service(), name, _query(orders.Inspect)))
+    return json_response(labelling.inspect(service(), name, _query(schemas.Inspect)))
 
 
 @blueprint.get("/<name>/search")
 def search(name: str) -> Response:
-    return json_response({"nodes": desk.search(service(), name, _query(orders.Search))})
+    return json_response(labelling.search(service(), name, _query(schemas.Search)))
 
 
 def _order(name: str, order: requests.Order) -> Response:
@@ -161,8 +201,8 @@ def _order(name: str, order: requests.Order) -> Response:
     current_app.extensions["admission"].body_done()
     pending = False
     try:
-        patience = _LONGEST_WAIT if wait else PATIENCE_SECONDS
-        handled = requests.outcome(service(), name, sent.key, patience, wait)
+        timeout = _LONGEST_WAIT if wait else TIMEOUT_SECONDS
+        handled = requests.outcome(service(), name, sent.key, timeout, wait)
         pending = handled.result is None
     finally:
         if not pending:
@@ -178,19 +218,21 @@ def _reply(handled: Request) -> Response:
         response = json_response({"id": handled.key, "status": address, "progress": progress}, 202)
         response.location, response.retry_after = address, 1
         return response
-    if (kind := requests.ORDERS[handled.kind]) in (orders.Candidates, orders.Export):
+    if (kind := requests.ORDERS[handled.kind]) in (schemas.Candidates, schemas.Export):
         return _from_fit(handled.subject, msgspec.json.decode(handled.result, type=kind))
     return Response(handled.result, mimetype="application/json")
 
 
 def _from_fit(name: str, order: requests.Order) -> Response:
-    if isinstance(order, orders.Candidates):
-        return Response(requests.candidates(service(), name, order), mimetype="application/json")
-    assert isinstance(order, orders.Export)
+    if isinstance(order, schemas.Candidates):
+        return Response(results.candidates(service(), name, order), mimetype="application/json")
+    assert isinstance(order, schemas.Export)
     suffix, media_type = FORMATS[order.format]
-    response = Response(_in_blocks(requests.export(service(), name, order)), mimetype=media_type)
-    plain = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
-    response.headers.set("Content-Disposition", "attachment", filename=plain + suffix)
+    response = Response(_in_blocks(results.export(service(), name, order)), mimetype=media_type)
+    names = {"filename": re.sub(r"[^\w.-]", "_", name, flags=re.ASCII) + suffix}
+    if not name.isascii():
+        names["filename*"] = f"UTF-8''{quote(name + suffix)}"
+    response.headers.set("Content-Disposition", "attachment", **names)
     return response
 
 
@@ -215,7 +257,7 @@ def _uploads(fields: list[str]) -> dict[str, Any]:
     for unknown in files.keys() - set(fields):
         raise InvalidInput(f"The file field {unknown!r} is unknown. Use {', '.join(fields)}.")
     return {
-        field: orders.Upload(name=file.filename or "", content=file.read())
+        field: schemas.Upload(name=file.filename or "", content=file.read())
         for field, file in files.items()
     }
 

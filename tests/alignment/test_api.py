@@ -99,6 +99,7 @@ def test_knowledge_bases_and_uploads_bring_names_and_stated_matches(client):
     assert (task["left"]["nodes"], task["right"]["source"]) == (5, "catalogue.ttl")
     assert stored(client)["matches"] == [["http://example.org/ada", "http://other.org/1"]]
     rows = client.get(f"{URL}/export?wait=true").text.splitlines()
+    assert rows[1].startswith("http://example.org/ada,http://other.org/1,stated,")
     assert rows[2].startswith("http://example.org/babbage,http://other.org/2,inferred,")
     post(client, "undo", batch=task["seeded"]["batch"])
     assert stored(client)["matches"] == []
@@ -126,7 +127,7 @@ def test_too_many_triples_are_refused_without_the_worker(make_client):
 
 
 def test_slow_work_has_a_status_address_on_any_replica(make_client, monkeypatch):
-    monkeypatch.setattr("recommender.web.alignments.PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("recommender.web.alignments.TIMEOUT_SECONDS", 0.05)
     first, second = make_client(), make_client()
     pending = first.put(URL, json={"left": family("l:"), "right": family("r:")})
     bad = first.put("/alignments/u", json={})
@@ -141,8 +142,8 @@ def test_slow_work_has_a_status_address_on_any_replica(make_client, monkeypatch)
 
 
 def test_the_status_address_keeps_the_path_of_a_reverse_proxy(make_client, monkeypatch):
-    monkeypatch.setattr("recommender.web.alignments.PATIENCE_SECONDS", 0.05)
-    token = "a" * 32
+    monkeypatch.setattr("recommender.web.alignments.TIMEOUT_SECONDS", 0.05)
+    token = "only-for-this-test"
     client = make_client(public_url="https://lab.example/tools/", token=token)
     pending = client.put(f"/t/{token}{URL}", json={"left": family("l:"), "right": family("r:")})
     assert pending.location == f"/tools/t/{token}{URL}/requests/{pending.json['id']}"

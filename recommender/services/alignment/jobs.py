@@ -7,18 +7,19 @@ import msgspec
 
 from recommender.alignment.task import Progress, Task
 from recommender.errors import Conflict, NotFound
-from recommender.services.alignment import imports as alignment_files
+from recommender.services.alignment import creating
 from recommender.services.alignment.requests import ORDERS, Order
-from recommender.services.alignment.schemas import INFERRED_FROM, CreateWithFiles, Import, Rank
-from recommender.services.alignment.tasks import LANES, REFIT, Recent, State, read_state
+from recommender.services.alignment.schemas import CreateWithFiles, Import, Rank
+from recommender.services.alignment.state import Cache, State, read_state
+from recommender.services.alignment.tasks import LANES, REFIT
 from recommender.services.service import Service
-from recommender.storage import alignment_turns as turns
+from recommender.storage import alignment_leases as leases
 from recommender.storage import alignments as store
 from recommender.storage.jobs import Job
 
 _QUEUE_LENGTH = 300
 _REPORT_SECONDS = 2.0
-_recent_tasks = Recent(3)
+_cached_tasks = Cache[Task](3)
 
 
 def handle(service: Service, job: Job) -> bytes | None:
@@ -34,12 +35,12 @@ HANDLERS = dict.fromkeys(LANES, handle)
 
 def _answer(service: Service, job: Job, name: str, order: Order) -> Any:
     if isinstance(order, CreateWithFiles):
-        answer = alignment_files.create(service, job, name, order)
+        answer = creating.create(service, job, name, order)
         _task(read_state(service, name)).prepare()
         return answer
     state = read_state(service, name)
     if isinstance(order, Import):
-        return alignment_files.import_labels(service, state, order)
+        return creating.import_labels(service, state, order)
     if isinstance(order, Rank):
         pool: Any = order.pool
         report = _reporter(service, state)
@@ -63,7 +64,7 @@ def _refit(service: Service, name: str) -> None:
         return  # It was deleted, or replaced by a task that has its own refit.
     with service.database.write() as connection:
         if store.set_progress(connection, state.task, None):
-            turns.put_queue(connection, name, queue)
+            leases.put_queue(connection, name, queue)
 
 
 def _publish_fit(service: Service, state: State) -> None:
@@ -71,14 +72,13 @@ def _publish_fit(service: Service, state: State) -> None:
         if state.is_fitted(connection):
             return
     matching = _task(state).fit(state.labels, _reporter(service, state))
-    inferred, content = len(matching.inferred(INFERRED_FROM).scores), matching.to_bytes()
-    with service.database.write() as connection:
-        store.put_fit(connection, state.task, inferred, content)
+    answers = int((~state.decisions.stated).sum())
+    store.put_fit(service.database, state.task, matching, answers, matching.estimate(state.labels))
 
 
 def _task(state: State) -> Task:
     record = state.task
-    return _recent_tasks.get(
+    return _cached_tasks.get(
         record.revision, lambda: Task(state.graphs, record.aligner, record.remove_exclusives)
     )
 

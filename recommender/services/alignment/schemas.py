@@ -4,19 +4,19 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Raw, Struct
 
+from recommender.alignment.decisions import Relation
 from recommender.alignment.formats import FormatName
-from recommender.alignment.graphs import SIDES
-from recommender.alignment.labels import Label
 from recommender.alignment.strategies import StrategyName
 from recommender.alignment.task import AlignerName
 
 Side = Literal["left", "right"]
 Annotator = Annotated[str, Meta(max_length=100)]
 Count = Annotated[int, Meta(ge=1, le=10_000_000)]
+Offset = Annotated[int, Meta(ge=0, le=100_000_000)]
 Number = Annotated[int, Meta(ge=0, le=(1 << 63) - 1)]
 Confidence = Annotated[float, Meta(ge=0, le=1)]
-INFERRED_FROM = 0.5
-"""The confidence from which a pair counts as an inferred link."""
+Query = Annotated[str, Meta(max_length=500)]
+Pairs = list[tuple[str, str]]
 
 
 class Strict(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -31,7 +31,11 @@ class Upload(Strict):
 class GraphSource(Strict):
     kb: str | None = None
     triples: list[tuple[str, str, str]] | None = None
+    stored: bool = False
+    """What the task has read for this side before."""
     names: dict[str, str] = {}
+    scope: list[str] = []
+    name_fields: list[str] = []
 
 
 class Create(Strict):
@@ -52,18 +56,49 @@ class CreateWithFiles(Strict):
 
 
 class LabelSet(Strict):
-    matches: list[tuple[str, str]] = []
+    matches: Pairs = []
     exclusive: dict[Side, list[str]] = {}
+    different: Pairs = []
+    broader: Pairs = []
+    narrower: Pairs = []
     annotator: Annotator = ""
 
-    def labels(self) -> list[Label]:
-        alone = [(side, node) for side, nodes in self.exclusive.items() for node in nodes]
-        exclusive = [Label.exclusive(SIDES.index(side), node) for side, node in alone]
-        return [Label(*pair) for pair in self.matches] + exclusive
+
+class Decision(Strict):
+    relation: Relation
+    left: str | None = None
+    right: str | None = None
+
+
+class Decide(Strict):
+    decisions: list[Decision]
+    seen: Number
+    """The task's generation in the view that they were made on."""
+    annotator: Annotator = ""
+    rivals: Literal["ask", "replace", "keep"] = "ask"
+    """Anything but "ask" also replaces the labels that were seen and are contradicted."""
+
+
+class Review(Strict):
+    status: Literal["labelled", "confirmed", "stated", "inferred"] = "labelled"
+    relation: Relation | None = None
+    annotator: Annotator | None = None
+    q: Query = ""
+    order: Literal["descending", "ascending"] = "descending"
+    """Labels by time, inferred links by confidence."""
+    offset: Offset = 0
+    limit: Annotated[int, Meta(ge=1, le=500)] = 25
+
+
+class History(Strict):
+    annotator: Annotator | None = None
+    limit: Annotated[int, Meta(ge=1, le=100)] = 10
 
 
 class Import(Strict):
     file: Upload
+    metadata: Upload | None = None
+    """The YAML file of an SSSOM table that has no header of its own."""
     accept_inferred: bool = False
     annotator: Annotator = ""
 
@@ -71,6 +106,7 @@ class Import(Strict):
 class Undo(Strict):
     annotator: Annotator = ""
     batch: Number | None = None
+    seen: Number | None = None
 
 
 class Rank(Strict):
@@ -89,7 +125,7 @@ class Candidates(Strict):
 class Export(Strict):
     format: FormatName = "csv"
     inferred: bool = True
-    threshold: Confidence = INFERRED_FROM
+    threshold: Confidence | None = None
 
 
 class Next(Strict):
@@ -115,5 +151,6 @@ class Inspect(Strict):
 
 class Search(Strict):
     side: Side
-    q: Annotated[str, Meta(max_length=500)]
+    q: Query
+    offset: Offset = 0
     limit: Annotated[int, Meta(ge=1, le=100)] = 10

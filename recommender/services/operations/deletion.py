@@ -5,6 +5,7 @@ import time
 from recommender.errors import InvalidInput
 from recommender.services.operations.backups import remove_drafts
 from recommender.services.service import REFITS, Service
+from recommender.storage.alignment_decisions import forget_annotator
 from recommender.storage.owners import delete_data, find_keys, matching
 
 
@@ -24,6 +25,7 @@ def forget(service: Service, project: int | None, user: str | None, home: str | 
             service.jobs.drop(connection, REFITS, key.digest)
         if user is not None and project is None and home is None:
             service.jobs.drop_requests(connection, author=user)
+            forget_annotator(connection, user)
     for key in deleted:
         service.model_cache.evict(key)
     # Most readers end within moments. After a long one, such as a backup, the worker does it.

@@ -1,4 +1,4 @@
-"""Whose turn it is at which node: the queue from the latest ranking, leases and skips."""
+"""Who is asked about which node: the queue from the latest ranking, leases and skips."""
 
 import time
 from typing import NamedTuple
@@ -27,8 +27,8 @@ SKIP_SECONDS = 24 * 3600
 _queues = Table(
     "alignment_queues", metadata, task_column(), Column("content", LargeBinary, nullable=False)
 )
-_turns = Table(
-    "alignment_turns",
+_leases = Table(
+    "alignment_leases",
     metadata,
     task_column(),
     Column("annotator", AnyText, primary_key=True),
@@ -39,7 +39,9 @@ _turns = Table(
 )
 
 
-class Turn(NamedTuple):
+class Lease(NamedTuple):
+    """Keeps a node from the others or, if it was skipped, from this annotator."""
+
     annotator: str
     side: int
     node: int
@@ -56,23 +58,27 @@ def read_queue(connection: Connection, task: str) -> list[Ranked]:
     return msgspec.msgpack.decode(content, type=list[Ranked]) if content else []
 
 
-def read_turns(connection: Connection, task: str) -> list[Turn]:
-    current = (_turns.c.task == task) & (_turns.c.until > time.time())
-    rows = connection.execute(select(*(_turns.c[name] for name in Turn._fields)).where(current))
-    return [Turn(*row) for row in rows]
+def read_leases(connection: Connection, task: str) -> list[Lease]:
+    current = (_leases.c.task == task) & (_leases.c.until > time.time())
+    rows = connection.execute(select(*(_leases.c[name] for name in Lease._fields)).where(current))
+    return [Lease(*row) for row in rows]
 
 
-def put_turn(connection: Connection, task: str, turn: Turn) -> None:
+def put_lease(connection: Connection, task: str, lease: Lease) -> None:
     """Ends the annotator's lease, since each holds one at a time."""
-    now, columns = time.time(), _turns.c
-    same_node = (columns.side == turn.side) & (columns.node == turn.node)
-    replaced = (columns.annotator == turn.annotator) & (same_node | ~columns.skipped)
+    now, columns = time.time(), _leases.c
+    same_node = (columns.side == lease.side) & (columns.node == lease.node)
+    replaced = (columns.annotator == lease.annotator) & (same_node | ~columns.skipped)
     connection.execute(
-        delete(_turns).where(columns.task == task, replaced | (columns.until <= now))
+        delete(_leases).where(columns.task == task, replaced | (columns.until <= now))
     )
-    until = now + (SKIP_SECONDS if turn.skipped else LEASE_SECONDS)
-    connection.execute(insert(_turns).values(task=task, until=until, **turn._asdict()))
+    until = now + (SKIP_SECONDS if lease.skipped else LEASE_SECONDS)
+    connection.execute(insert(_leases).values(task=task, until=until, **lease._asdict()))
 
 
 def forget_skips(connection: Connection, task: str, annotator: str) -> None:
-    connection.execute(delete(_turns).filter_by(task=task, annotator=annotator, skipped=True))
+    connection.execute(delete(_leases).filter_by(task=task, annotator=annotator, skipped=True))
+
+
+def forget_annotator(connection: Connection, annotator: str) -> None:
+    connection.execute(delete(_leases).filter_by(annotator=annotator))

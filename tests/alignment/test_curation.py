@@ -1,0 +1,222 @@
+"""Deciding, correcting and reviewing through the HTTP API, alone and together."""
+
+import io
+import random
+
+import pytest
+
+from recommender.services.worker.loop import Worker
+from tests.alignment.support import create, family
+from tests.conftest import eventually
+
+URL = "/alignments/t"
+ADA, BYRON = ["l:ada", "r:ada"], ["l:byron", "r:byron"]
+
+
+@pytest.fixture
+def idle(make_client):
+    """A task with no worker running, so that no refit changes what is asked."""
+    client = make_client()
+    with Worker(client.service):
+        create(client)
+    return client
+
+
+def get(client, route="", **query):
+    response = client.get(f"{URL}/{route}".rstrip("/"), query_string=query)
+    assert response.status_code == 200, response.text
+    return response.json
+
+
+def decide(client, annotator, *decisions, **more):
+    body = {
+        "decisions": [
+            {"relation": r, "left": left, "right": right} for left, r, right in decisions
+        ],
+        "seen": more.pop("seen", None) or get(client)["generation"],
+    }
+    return client.post(f"{URL}/decisions", json=body | {"annotator": annotator} | more)
+
+
+def undo(client, annotator, **more):
+    return client.post(f"{URL}/undo", json={"annotator": annotator} | more)
+
+
+def standing(client, **query):
+    return [
+        (
+            row["left"] and row["left"]["node"],
+            row["relation"],
+            row["right"] and row["right"]["node"],
+        )
+        + ((row["annotator"],) if row["status"] == "confirmed" else ())
+        for row in get(client, "decisions", **query)["decisions"]
+    ]
+
+
+def upload(client, left, right, **form):
+    files = {"left": (io.BytesIO(left.encode()), "ours.csv")}
+    files["right"] = io.BytesIO(right.encode()), "theirs.csv"
+    return client.put(f"{URL}?wait=true", data=files | form)
+
+
+def test_an_old_decision_is_corrected_alone_and_the_wrong_partner_goes(idle):
+    decide(idle, "ann", ("l:ada", "match", "r:byron"))
+    decide(idle, "ann", ("l:engine", "match", "r:engine"))
+    refusal = decide(idle, "ann", ("l:ada", "match", "r:ada"))
+    assert [(c["right"]["node"], c["clash"]) for c in refusal.json["conflicts"]] == [
+        ("r:byron", "rival")
+    ]
+    batch = decide(idle, "ann", ("l:ada", "match", "r:ada"), rivals="replace").json["batch"]
+    assert standing(idle) == [
+        ("l:ada", "match", "r:ada", "ann"),
+        ("l:engine", "match", "r:engine", "ann"),
+    ]
+    assert undo(idle, "ann", batch=batch).json["restored"]["matches"] == [["l:ada", "r:byron"]]
+    decide(idle, "ann", ("l:ada", "match", "r:ada"), rivals="keep")
+    assert len(standing(idle, q="ada")) == 2
+
+
+@pytest.mark.parametrize(
+    ("second", "clash"),
+    [
+        (("l:byron", "match", "r:ada"), "rival"),
+        (("l:ada", "exclusive", None), "contradiction"),
+        (("l:ada", "different", "r:ada"), "contradiction"),
+        (("l:ada", "none", "r:ada"), "unseen"),
+        (("l:ada", "different", "r:byron"), "unseen"),
+    ],
+)
+def test_a_decision_on_a_stale_view_waits_for_a_choice(idle, second, clash):
+    seen = get(idle)["generation"]
+    decide(idle, "ann", ("l:ada", "match", "r:ada"), seen=seen)
+    for rivals in "ask", "replace":
+        refusal = decide(idle, "bob", second, seen=seen, rivals=rivals)
+        assert (refusal.status_code, standing(idle)) == (409, [("l:ada", "match", "r:ada", "ann")])
+    assert [(c["annotator"], c["clash"]) for c in refusal.json["conflicts"]] == [("ann", clash)]
+    decide(idle, "bob", second, seen=refusal.json["generation"], rivals="replace")
+    assert standing(idle, annotator="bob") == [(*second, "bob")] * (second[1] != "none")
+    assert len(standing(idle, annotator="ann")) == (clash == "unseen")
+
+
+def test_a_repeated_request_decides_once_and_is_undone_once(idle):
+    seen = get(idle)["generation"]
+    for _ in range(2):
+        assert decide(idle, "ann", ("l:ada", "exclusive", None), seen=seen).status_code == 200
+    (step,) = get(idle, "history", annotator="ann")["batches"]
+    assert [change["relation"] for change in step["changes"]] == ["exclusive"]
+    answers = [undo(idle, "ann", batch=step["batch"]) for _ in range(2)]
+    assert ([each.status_code for each in answers], standing(idle)) == ([200, 409], [])
+
+
+def test_undo_leaves_other_peoples_work(idle):
+    agreed = decide(idle, "ann", ("l:ada", "match", "r:ada")).json["batch"]
+    decide(idle, "bob", ("l:ada", "match", "r:ada"))
+    assert undo(idle, "bob", batch=agreed).status_code == 409
+    assert undo(idle, "ann", batch=agreed).json["removed"]["matches"] == []
+    assert standing(idle) == [("l:ada", "match", "r:ada", "bob")]
+
+    removal = decide(idle, "ann", ("l:ada", "none", "r:ada"), rivals="replace").json["batch"]
+    decide(idle, "cy", ("l:ada", "match", "r:byron"))
+    assert undo(idle, "ann", batch=removal).status_code == 409
+    assert standing(idle) == [("l:ada", "match", "r:byron", "cy")]
+
+
+def test_a_view_of_a_deleted_task_changes_nothing_in_its_successor(client):
+    create(client)
+    batch = decide(client, "ann", ("l:ada", "match", "r:ada")).json["batch"]
+    client.delete(URL)
+    create(client)
+    decide(client, "ann", ("l:byron", "match", "r:byron"))
+    assert undo(client, "", batch=batch).status_code == 409
+    assert "made anew" in undo(client, "ann", seen=batch).json["detail"]
+    assert decide(client, "ann", ("l:ada", "match", "r:ada"), seen=batch).status_code == 409
+    assert get(client, "labels")["matches"] == [BYRON]
+
+
+def test_any_run_of_steps_is_consistent_and_undoes_to_where_it_began(idle):
+    rng, before = random.Random(0), []
+    for _ in range(40):
+        left, right = (f"{side}:{rng.choice(['ada', 'byron', 'engine'])}" for side in "lr")
+        relation = rng.choice(["match", "match", "exclusive", "different", "broader", "none"])
+        who, state = rng.choice(["ann", "bob"]), standing(idle)
+        step = left, relation, None if relation == "exclusive" else right
+        answer = decide(idle, who, step, rivals=rng.choice(["replace", "keep"]))
+        assert answer.status_code == 200, answer.text
+        if answer.json["batch"]:
+            before.append((who, answer.json["batch"], state))
+    for who, batch, state in reversed(before):
+        assert (undo(idle, who, batch=batch).status_code, standing(idle)) == (200, state)
+
+
+def test_going_back_to_a_node_does_not_take_it_from_someone_else(idle):
+    def ask(annotator, **more):
+        return idle.post(f"{URL}/next", json={"annotator": annotator} | more).json
+
+    node = {key: ask("ann")["next"][key] for key in ("side", "node")}
+    idle.post(f"{URL}/skip", json=node | {"annotator": "ann"})
+    assert ask("bob")["next"]["node"] == node["node"]
+    back = ask("ann", **node)
+    assert (back["held_by"], back["with_others"]) == ("bob", ["bob"])
+    assert back["next"]["node"] != node["node"]
+
+
+def test_stated_matches_follow_the_graphs_and_stay_overruled(client):
+    def put(*pairs):
+        triples = family("l:")["triples"] + [[left, "owl:sameAs", right] for left, right in pairs]
+        return create(client, left={"triples": triples})["seeded"]
+
+    put(["l:ada", "r:byron"])
+    assert standing(client, status="stated") == [("l:ada", "match", "r:byron")]
+    put(ADA, BYRON)
+    assert get(client, "labels")["matches"] == [ADA, BYRON]
+
+    decide(client, "ann", ("l:ada", "exclusive", None), rivals="replace")
+    seeded = put(ADA, BYRON, ["l:ada", "r:engine"])
+    assert (seeded["matches"], seeded["overruled"]) == (1, 2)
+    undo(client, "ann")
+    seeded = put(ADA, BYRON)
+    assert undo(client, "", batch=seeded["batch"]).json["removed"]["matches"] == [ADA, BYRON]
+    assert (put(ADA, BYRON)["matches"], standing(client)) == (0, [])
+
+
+def test_a_denied_pair_is_kept_and_never_inferred(client):
+    names = dict(zip("abc", ["colon", "liver", "kidney"], strict=True))
+    sides = {
+        s: {"triples": [], "names": {s[0] + k: v for k, v in names.items()}}
+        for s in ("left", "right")
+    }
+    create(client, **sides)
+    assert "la,ra,inferred" in client.get(f"{URL}/export?wait=true").text
+    table = "subject_id\tpredicate_id\tpredicate_modifier\tobject_id\nla\tskos:exactMatch\tNot\tra"
+    assert client.post(f"{URL}/import?wait=true", data=table).json["labels"]["different"] == 1
+    assert "la,ra" not in client.get(f"{URL}/export?wait=true").text
+    assert "skos:exactMatch\tNot" in client.get(f"{URL}/export?format=sssom").text
+
+
+def test_a_deleted_users_name_leaves_and_their_decisions_stay(idle):
+    decide(idle, "zebedee", ("l:ada", "match", "r:ada"))
+    idle.post(f"{URL}/next", json={"annotator": "zebedee"})
+    assert idle.delete("/data?user=zebedee").status_code == 200
+    assert standing(idle) == [("l:ada", "match", "r:ada", "(deleted)")]
+    files = idle.service.settings.data_dir.glob("linkwright.db*")
+    assert not any(
+        b"annabel'" in (raw := f.read_bytes()) or raw.count(b"zebedee") > raw.count(b"annabella")
+        for f in files
+    )
+
+
+def test_an_export_keeps_the_letters_of_its_tasks_name(client):
+    create(client, "Письма")
+    disposition = client.get("/alignments/Письма/export?wait=true").headers["Content-Disposition"]
+    assert "filename*=UTF-8''%D0%9F%D0%B8%D1%81%D1%8C%D0%BC%D0%B0.csv" in disposition
+
+
+def test_a_deleted_task_leaves_no_graph_behind(client):
+    create(client, left={"triples": [["l:ada", "knows", "l:zzyzx"]]})
+    eventually(lambda: get(client)["fit"]["current"])
+    create(client, left={"triples": [["l:ada", "knows", "l:zzyzx"]]})
+    client.delete(URL)
+    with client.service.database.read() as connection:
+        blobs = connection.exec_driver_sql("SELECT content FROM alignment_blobs").scalars().all()
+    assert not any(b"zzyzx" in blob for blob in blobs)
