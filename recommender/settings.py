@@ -160,7 +160,8 @@ class Settings(BaseSettings):
     @property
     def input_files(self) -> list[Path]:
         """What a command reads because of its settings, and so must not write over."""
-        return [Path(base.source) for base in self.knowledge_bases.values() if not base.remote]
+        local = (base for base in self.knowledge_bases.values() if not base.remote)
+        return [Path(source) for base in local for source in (base.source, *base.further_sources)]
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -246,10 +247,16 @@ def load_settings(
 def _add_knowledge_bases(
     bases: dict[str, Any], kb: Sequence[str | Path], scope: Sequence[str] | str
 ) -> None:
-    added = []
-    for source in dict.fromkeys(map(str, kb)):
+    from kb.sources.tei import is_register
+
+    sources, added = list(dict.fromkeys(map(str, kb))), []
+    # An edition's registers are one knowledge base, since they refer to each other.
+    registers = [s for s in sources if "://" not in s and is_register(Path(s).expanduser())]
+    for source in [s for s in sources if s not in registers[1:]]:
         added.append(_name_for(source, bases))
         bases[added[-1]] = {"source": source}
+        if source in registers:
+            bases[added[-1]]["further_sources"] = registers[1:]
     if scope and not bases:
         raise ValueError("a scope narrows a knowledge base, so name one with --kb")
     for name in (added or list(bases)) if scope else ():
@@ -287,11 +294,19 @@ def _read_file(path: Path) -> dict[str, Any]:
     if str(stated.get("embeddings")).startswith((".", "~")):
         paths.append((stated, "embeddings"))
     if isinstance(bases := stated.get("knowledge_bases"), dict):
-        paths += [(base, key) for base in bases.values() for key in ("source", "ca_file")]
+        keys = "source", "further_sources", "ca_file"
+        paths += [(base, key) for base in bases.values() for key in keys]
         paths += [(bases, name) for name in bases]
+
+    def anchored(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(anchored, value))
+        is_path = isinstance(value, str) and "://" not in value
+        return str(folder / Path(value).expanduser()) if is_path else value
+
     for table, key in paths:
-        if isinstance(table, dict) and isinstance(table.get(key), str) and "://" not in table[key]:
-            table[key] = str(folder / Path(table[key]).expanduser())
+        if isinstance(table, dict) and key in table:
+            table[key] = anchored(table[key])
     return stated
 
 
@@ -302,6 +317,8 @@ def _name_for(source: str, taken: dict[str, Any]) -> str:
         address = urlsplit("//" + source.split("://", 1)[1].rpartition("@")[2])
         parts = [address.hostname or "", *address.path.split("/")]
         source = next((p for p in reversed(parts) if p not in {"", "sparql", "query"}), "")
+    elif Path(source).is_dir():
+        source = Path(source).resolve().name
     stem = re.sub(r"[^A-Za-z0-9]+", "-", Path(source).name.partition(".")[0]).strip("-")[:60]
     name, number = stem or "kb", 1
     while name in taken:

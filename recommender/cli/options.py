@@ -14,7 +14,8 @@ _COMMON = [
         "--kb",
         multiple=True,
         metavar="FILE|URL",
-        help="A knowledge base: a file or a SPARQL endpoint. May be repeated.",
+        help="A knowledge base: a file, a folder of TEI registers or a SPARQL endpoint."
+        " May be repeated.",
     ),
     click.option(
         "--scope",

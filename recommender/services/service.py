@@ -40,7 +40,6 @@ class Service:
         self.model_cache = ModelCache(
             self.database, settings.limits.cached_characters, self._resolve, self._replace_model
         )
-        self.learnt = self.model_cache
         self.engines: dict[tuple[object, ...], Engine] = {}
         self.recommenders: dict[str, Recommender] = {}
         for name, stated in settings.recommenders.items():

@@ -93,3 +93,15 @@ def test_a_scope_narrows_the_named_knowledge_bases_or_else_all(from_file, monkey
 
 def test_a_file_that_still_names_a_queue_is_read(from_file):
     assert from_file('queue_url = "redis://queue:6379/0"\nport = 1').port == 1
+
+
+def test_tei_registers_become_one_knowledge_base(from_file, tmp_path, monkeypatch):
+    (tmp_path / "indices").mkdir()
+    monkeypatch.chdir(tmp_path / "indices")
+    for name in ("people.xml", "places.xml"):
+        (tmp_path / name).write_text('<TEI xmlns="http://www.tei-c.org/ns/1.0"><text/></TEI>')
+    settings = load_settings(kb=[".", "terms.ttl", "../people.xml", "../places.xml"])
+    assert list(settings.knowledge_bases) == ["indices", "terms"]
+    assert {path.name for path in settings.input_files} >= {"people.xml", "places.xml"}
+    stated = from_file('[knowledge_bases.a]\nsource = "a.xml"\nfurther_sources = ["b.xml"]')
+    assert stated.input_files == [tmp_path / "a.xml", tmp_path / "b.xml"]

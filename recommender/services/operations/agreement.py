@@ -4,6 +4,7 @@ import fcntl
 import json
 import time
 from contextlib import closing
+from pathlib import Path
 from typing import IO
 
 from sqlalchemy import Connection, select
@@ -82,7 +83,8 @@ def _fingerprints(settings: Settings) -> dict[str, str]:
         stated = base.model_dump(mode="json", exclude=_KB_ACCESS, exclude_defaults=True)
         if settings.database_url and not base.remote:
             # Each machine may keep its copy in another folder.
-            stated["source"] = base.source.rpartition("/")[2]
+            stated.pop("further_sources", None)
+            stated["source"] = [Path(each).name for each in (base.source, *base.further_sources)]
         parts[f"the knowledge base '{name}'"] = stated
     for name, recommender in settings.recommenders.items():
         parts[f"the recommender '{name}'"] = recommender.model_dump(include=_MODEL_SETTINGS)
