@@ -46,19 +46,26 @@ class EntityBuilder:
         self._properties: set[str] = set()
         self._excluded: set[str] = set()
         self._successors: defaultdict[str, set[str]] = defaultdict(set)
+        self._groups: set[str] = set()
+        """Those of the scope that anything is said to be in."""
         self._survey()
         self._name_the_nameless()
 
     @property
     def warnings(self) -> list[str]:
         """What was left out of the source or had to be guessed, in sentences."""
-        return self._statements.warnings
+        return self._statements.warnings + [
+            f"The scope's {stated} is not in the knowledge base"
+            for stated, iris in self._statements.schema.stated_scope.items()
+            if self.members
+            and not any(self._statements[iri] or iri in self._groups for iri in iris)
+        ]
 
     @cached_property
     def members(self) -> set[str]:
         """The IRIs of the entities: named, in use, and within the scope."""
         members = self._usable(self._named)
-        return members & self._in_scope() if self._statements.schema.scope else members
+        return members & self._in_scope if self._statements.schema.scope else members
 
     @cached_property
     def replacements(self) -> dict[str, str]:
@@ -100,9 +107,7 @@ class EntityBuilder:
     def nodes(self) -> set[str]:
         """The members, the declared properties, and what lacks only a name, such as an address."""
         others = self._usable(self._nameless) | self._in_use(self._properties)
-        return self.members | (
-            others & self._in_scope() if self._statements.schema.scope else others
-        )
+        return self.members | (others & self._in_scope if self._statements.schema.scope else others)
 
     def links(self, members: Collection[str] | None = None) -> Iterator[tuple[str, str, str, bool]]:
         """Each statement between entities or of identity, with whether it is the latter."""
@@ -121,10 +126,11 @@ class EntityBuilder:
     def why_empty(self) -> str:
         """What was read instead of entities, and which setting may help."""
         facts = (fact for _, facts in self._statements.items() for fact in facts)
-        if self._named and self._statements.schema.scope:
+        if self._statements.schema.scope and (self._named or not self._statements.unread_languages):
             groups = (Role.TYPE, Role.BROADER, Role.IN_SCHEME)
             found = Counter(value for _, number, value in facts if self._roles[number] in groups)
-            return f"Nothing is within the scope. Commonest classes: {_commonest(found)}."
+            stated = ", ".join(self._statements.schema.stated_scope)
+            return f"Nothing is within the scope {stated}. Commonest classes: {_commonest(found)}."
         if languages := self._statements.unread_languages:
             return f"No name is in the chosen languages. Found: {_commonest(languages)}."
         if self._named:
@@ -135,7 +141,7 @@ class EntityBuilder:
                 "Nothing with an IRI has a name; set label_properties. "
                 f"Commonest predicates with text: {_commonest(found)}."
             )
-        return "No name was found; see label_properties, graphs, languages and scope."
+        return "It has no text at all, or none within the graphs and the scope."
 
     def _usable(self, subjects: set[str]) -> set[str]:
         return self._in_use(subjects - self._properties)
@@ -258,6 +264,7 @@ class EntityBuilder:
             groups[frozenset(v for _, n, v in facts if self._roles[n] is _TYPE)].append(iri)
         return groups
 
+    @cached_property
     def _in_scope(self) -> set[str]:
         children: defaultdict[str, list[str]] = defaultdict(list)
         instances: defaultdict[str, list[str]] = defaultdict(list)
@@ -272,6 +279,7 @@ class EntityBuilder:
                 if (groups := below.get(self._roles[number])) is not None:
                     groups[value].append(subject)
         classes = set(self._statements.schema.scope)
+        self._groups = {iri for iri in classes if iri in children or iri in instances}
         waiting = list(classes)
         while waiting:
             found = set(children.pop(waiting.pop(), ())) - classes

@@ -23,12 +23,11 @@ from kb.sync.files import FileSynchronizer
 from kb.sync.store import IndexStore, State
 
 RESOLVE_TIMEOUT = 2.0
-REFRESH_TIMEOUT = 5.0
 UNUSED_SECONDS = 14 * 24 * 3600
 """The indexes of settings that nobody has used for this long are deleted."""
 
 # These change how a source is reached, not what is read from it.
-_ACCESS = {"password", "token", "ca_file", "refresh_seconds", "timeout_seconds"}
+_ACCESS = {"password", "token", "ca_file", "refresh_seconds", "timeout_seconds", "contact"}
 log = logging.getLogger(__name__)
 
 
@@ -57,8 +56,7 @@ class Catalog:
     def __init__(self, settings: Mapping[str, KnowledgeBaseSettings], folder: Path) -> None:
         self._folder = folder
         self._syncs = {name: _synchronizer(stated, folder) for name, stated in settings.items()}
-        self._merged: dict[tuple[str, ...], tuple[list[Browsable], Merged]] = {}
-        self._refreshing: dict[str, threading.Thread] = {}
+        self._merged: dict[tuple[object, ...], tuple[list[Browsable], Merged]] = {}
         self._lock = threading.Lock()
 
     def build(self, name: str, progress: Progress | None = None) -> None:
@@ -78,25 +76,29 @@ class Catalog:
         self._tidy()
         return [name for name, sync in self._syncs.items() if sync.needs_work()]
 
+    def update(self, name: str) -> None:
+        """Do the scheduled work, unless another process is at it. A failure shows in the status."""
+        sync = self._syncs[name]
+        before = sync.store.read()
+        try:
+            sync.update(None, wait=False)
+        except Timeout:
+            return
+        except KnowledgeBaseError as error:
+            if str(error) != before.error:
+                log.warning("Knowledge base '%s': %s", name, error)
+            return
+        if (after := sync.store.read()).index != before.index:
+            log.info("Knowledge base '%s': indexed %d entities", name, after.entities)
+            _log_warnings(name, after)
+
     def refresh(self, name: str) -> None:
         """Read the source now. If that fails, it raises and the old index goes on serving."""
         self._synchronizer(name).update(None, forced=True)
 
-    def refresh_due(self) -> None:
-        """Do what the schedule asks. Long work goes on in a thread, and holds up no other."""
-        started = []
-        with self._lock:
-            for name, sync in self._syncs.items():
-                running = self._refreshing.get(name)
-                if not (running and running.is_alive()) and sync.needs_work():
-                    thread = threading.Thread(target=self.update, args=[name], daemon=True)
-                    self._refreshing[name] = thread
-                    started.append(thread)
-                    thread.start()
-        _join(started, REFRESH_TIMEOUT)
-        self._tidy()
-
-    def resolve(self, names: Sequence[str], iris: Iterable[str]) -> None:
+    def resolve(
+        self, names: Sequence[str], iris: Iterable[str], timeout: float = RESOLVE_TIMEOUT
+    ) -> None:
         """Look unknown IRIs up at their endpoints. A slow answer is stored when it comes."""
         unknown = list(dict.fromkeys(iris))
         syncs = [self._synchronizer(name) for name in names]
@@ -105,20 +107,23 @@ class Catalog:
         with suppress(KnowledgeBaseError):
             for sync in syncs:
                 unknown = sync.unknown(unknown)
-            _join(
-                filter(None, [sync.resolve(unknown) for sync in syncs]),
-                RESOLVE_TIMEOUT,
-            )
+            threads = [thread for sync in syncs if (thread := sync.resolve(unknown))]
+            deadline = time.monotonic() + timeout
+            for thread in threads:
+                thread.join(max(0.0, deadline - time.monotonic()))
 
-    def open(self, names: Sequence[str]) -> Browsable:
-        """The newest state; the same object for as long as nothing changes."""
-        parts = [self._open(name) for name in names]
+    def open(self, names: Sequence[str], offline: bool = False) -> Browsable:
+        """The newest state; the same object for as long as nothing changes.
+
+        `offline`, it asks no endpoint: of a live one it knows only the entities linked so far.
+        """
+        parts = [self._open(name, offline) for name in names]
         if len(parts) == 1:
             return parts[0]
         with self._lock:
-            known = self._merged.get(tuple(names))
+            known = self._merged.get(key := (offline, *names))
             if known is None or known[0] != parts:
-                known = self._merged[tuple(names)] = parts, Merged(parts)
+                known = self._merged[key] = parts, Merged(parts)
             return known[1]
 
     def status(self, name: str) -> Status:
@@ -141,7 +146,10 @@ class Catalog:
         sync = self._synchronizer(name)
         if sync.settings.live:
             raise KnowledgeBaseError(f"'{name}' is searched live, so its graph is not known here")
-        self.build(name)
+        if sync.settings.remote:
+            self.build(name)
+        else:
+            sync.update(None)  # A broken file must not be aligned as it once was.
         if sync.store.read().additions:
             with suppress(KnowledgeBaseError):
                 self.refresh(name)
@@ -153,28 +161,12 @@ class Catalog:
             raise KnowledgeBaseError(f"There is no knowledge base '{name}'. Known: {known}")
         return self._syncs[name]
 
-    def _open(self, name: str) -> Browsable:
-        if (kb := self._synchronizer(name).open()) is None:
+    def _open(self, name: str, offline: bool) -> Browsable:
+        if (kb := self._synchronizer(name).open(offline)) is None:
             status = self.status(name)
             reason = status.error or status.progress or "it has not been read"
             raise KnowledgeBaseError(f"The knowledge base '{name}' has no index yet: {reason}")
         return kb
-
-    def update(self, name: str) -> None:
-        """Do the scheduled work, unless another process is at it. A failure shows in the status."""
-        sync = self._syncs[name]
-        before = sync.store.read()
-        try:
-            sync.update(None, wait=False)
-        except Timeout:
-            return
-        except KnowledgeBaseError as error:
-            if str(error) != before.error:
-                log.warning("Knowledge base '%s': %s", name, error)
-            return
-        if (after := sync.store.read()).index != before.index:
-            log.info("Knowledge base '%s': indexed %d entities", name, after.entities)
-            _log_warnings(name, after)
 
     def _tidy(self) -> None:
         with suppress(OSError):
@@ -204,9 +196,3 @@ def _synchronizer(settings: KnowledgeBaseSettings, folder: Path) -> Synchronizer
 def _log_warnings(name: str, state: State) -> None:
     for warning in state.warnings:
         log.warning("Knowledge base '%s': %s", name, warning)
-
-
-def _join(threads: Iterable[threading.Thread], timeout: float) -> None:
-    deadline = time.monotonic() + timeout
-    for thread in threads:
-        thread.join(max(0.0, deadline - time.monotonic()))

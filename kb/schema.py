@@ -30,7 +30,9 @@ class Schema:
     ) -> None:
         """The mapping is the source's own, which adds to the common vocabularies."""
         self.languages = settings.languages
-        self.scope = frozenset(settings.scope)
+        self.stated_scope = {each: settings.scope_spellings(each) for each in settings.scope}
+        """Each member as the user wrote it, with the IRIs that it may stand for."""
+        self.scope = frozenset().union(*self.stated_scope.values())
         known = {iri: role for role, iris in PROPERTIES.items() for iri in iris}
         own = dict.fromkeys(settings.description_properties, Role.DESCRIPTION)
         for iri in settings.alias_properties:

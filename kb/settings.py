@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from kb.vocabulary import expand, is_iri
+from kb.vocabulary import expand, is_iri, obo_iri
 
 
 def _full_iri(value: str) -> str:
@@ -27,6 +27,13 @@ def _full_iri(value: str) -> str:
 
 def _is_url(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
+
+
+def is_wikidata(url: str) -> bool:
+    """One of its own hosts, or QLever's copy of it."""
+    parts = urlsplit(url)
+    host = f".{parts.hostname}"
+    return host.endswith(".wikidata.org") or ("qlever" in host and "/wikidata" in parts.path)
 
 
 _FUSEKI_PAGE = re.compile(r"/dataset/([^/]+)")
@@ -61,6 +68,10 @@ class KnowledgeBaseSettings(BaseModel):
 
     live: Literal["fuseki", "virtuoso", "wikidata"] | None = None
     """The search dialect of an endpoint that is too big to sync."""
+    search_api: str | None = Field(default=None, pattern=r"^https?://[^?@]+$")
+    """The api.php that searches a live Wikibase. By default Wikidata's, or the source's host's."""
+    contact: str | None = Field(default=None, pattern=r"^[ -~]*(@|https?://)[ -~]+$")
+    """An e-mail address or web page that is named to the endpoint's operators."""
     refresh_seconds: float | None = Field(default=None, gt=0)
     """The pause between syncs. By default it grows with the knowledge base."""
     timeout_seconds: int = Field(default=60, gt=0)
@@ -90,8 +101,10 @@ class KnowledgeBaseSettings(BaseModel):
             )
         credentials = {"username": url.username, "password": url.password}
         implied: dict[str, Any] = {key: unquote(text) for key, text in credentials.items() if text}
-        if url.hostname == "query.wikidata.org" or given.get("live") == "wikidata":
-            implied |= {"live": "wikidata", "languages": "en"}
+        if is_wikidata(source) or given.get("live") == "wikidata":
+            own = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
+            api = f"{'https://www.wikidata.org' if is_wikidata(source) else own}/w/api.php"
+            implied |= {"live": "wikidata", "languages": "en", "search_api": api}
         if dataset := _FUSEKI_PAGE.match(url.fragment):
             url = url._replace(path=url.path + dataset[1])
         path = quote(url.path, safe="/%:@!$&'()*+,;=")
@@ -102,6 +115,8 @@ class KnowledgeBaseSettings(BaseModel):
     def _check_combination(self) -> Self:
         if self.live and not self.remote:
             raise ValueError("live search needs the URL of an endpoint as the source")
+        if self.live == "wikidata" and not (self.languages and self.search_api):
+            raise ValueError("a Wikibase is searched at a search_api, in at least one language")
         if self.remote and not all(map(is_iri, self.scope)):
             raise ValueError("the scope of an endpoint must be given as IRIs")
         if self.token and self.username:
@@ -111,6 +126,15 @@ class KnowledgeBaseSettings(BaseModel):
         if self.token and not self.token.get_secret_value().strip().isprintable():
             raise ValueError("the token holds a line break or control character")
         return self
+
+    def scope_spellings(self, stated: str) -> set[str]:
+        """A member of the scope may also be written as in an OBO file or in a table."""
+        obo = [obo_iri(stated)] if ":" in stated else []
+        return {stated, *obo, (self.base_iri or "") + stated}
+
+    @property
+    def own_properties(self) -> tuple[str, ...]:
+        return self.label_properties + self.alias_properties + self.description_properties
 
     @property
     def remote(self) -> bool:

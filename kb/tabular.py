@@ -101,10 +101,11 @@ def text_table(text: str, is_header: Callable[[list[str]], object] = lambda cell
 
 
 def decode(data: bytes) -> str:
+    """UTF-16 without its mark passes for UTF-8 with a NUL after every letter."""
     try:
         text = data.decode("utf-8-sig")
-        if "\0" not in text:
-            return text
+        if 20 * text.count("\0") <= len(text):
+            return text.replace("\0", "")
     except UnicodeDecodeError:
         pass
     raise ValueError('it is not in UTF-8; save it again as such (in Excel: "CSV UTF-8", or xlsx)')

@@ -225,6 +225,7 @@ BUILT_IN = (
     "http://www.w3.org/2001/XMLSchema#",
     "http://www.w3.org/2002/07/owl",
     "http://www.w3.org/ns/ldp#",
+    "http://www.w2.org/ns/ldp#",  # So misspelt in Virtuoso.
     "http://www.openlinksw.com/",
 )
 DEPRECATED_CLASSES = frozenset(

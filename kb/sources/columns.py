@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import dropwhile, islice
 
 from kb.guessing import compact, guess_role, likeliest_name, local_name, split_words
 from kb.tabular import Report, Row, Table
@@ -79,10 +79,11 @@ def find_header(table: Table, needs_ids: bool, report: Report) -> Header | None:
     with_ids = [header for header in headers if header.id_column is not None]
     if complete := next((header for header in with_ids if header.has_names), None):
         return complete
-    if top and all(len(cells) > 1 and _is_address(cells[0]) for _, cells in top):
-        # Annif's vocabularies have no header.
-        width = max(len(cells) for _, cells in top)
-        return _header((0, ["uri", "label", "notation"][:width]))
+    # Annif's vocabularies have no header.
+    rows = list(dropwhile(lambda row: len(row[1]) == 1 and not _is_address(row[1][0]), top))
+    if rows and all(_is_address(cells[0]) for _, cells in rows):
+        width = max(2, *(len(cells) for _, cells in rows))
+        return _header((rows[0][0] - 1, ["uri", "label", "notation"][:width]))
     widths = Counter(len(cells) for _, cells in top)
     usual = widths.most_common(1)[0][0] if widths else 0
     fitting = [each for each in (with_ids if needs_ids else headers) if len(each.row[1]) >= usual]

@@ -62,7 +62,7 @@ class _Document(msgspec.Struct):
 
 
 def read_json(data: bytes, settings: KnowledgeBaseSettings) -> Iterator[Statement]:
-    if b'"graphs"' in data and b'"lbl"' in data:
+    if b'"graphs"' in data and b'"nodes"' in data:
         return _obo_graphs(decode_json(data, _Document, "its OBO Graphs JSON", ValueError))
     if _KEYWORD.search(data):
         inlined = io.BytesIO(_SCHEMA_ORG.sub(_SCHEMA_ORG_INLINE, data))

@@ -1,14 +1,17 @@
 """The queries that read one endpoint's data."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import msgspec
 
 from kb.guessing import is_called_a_name, local_name
 from kb.schema import BLANK, LANGUAGE_NEUTRAL, Schema, Statement
 from kb.settings import KnowledgeBaseSettings
-from kb.sparql.endpoint import Endpoint, EndpointError
+from kb.sparql.endpoint import Endpoint
 from kb.sparql.paging import select_all
+from kb.sparql.transport import EndpointError
+from kb.sparql.wikibase import NAMESPACES
 from kb.vocabulary import (
     CLASS_TYPES,
     INVERSES,
@@ -23,6 +26,7 @@ from kb.vocabulary import (
 )
 
 BATCH = 500
+_T = TypeVar("_T")
 _MEMBERSHIP = (Role.TYPE, Role.IN_SCHEME, Role.HAS_MEMBER)
 _HIERARCHY = (Role.BROADER, Role.NARROWER, Role.TOP_OF, Role.HAS_TOP)
 _STATEMENT_KEY = (
@@ -51,7 +55,7 @@ def values(variable: str, iris: Iterable[str]) -> str:
     return f"VALUES {variable} {{ {' '.join(f'<{iri}>' for iri in iris if is_iri(iri))} }}"
 
 
-def batches(items: Sequence[str], size: int = BATCH) -> Iterator[Sequence[str]]:
+def batches(items: Sequence[_T], size: int = BATCH) -> Iterator[Sequence[_T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
@@ -104,28 +108,36 @@ class Dataset:
         query = f"SELECT (COUNT(*) AS ?names) WHERE {{ {self.anywhere(self._named())} }}"
         return " ".join(str(row.get("names")) for row in self.endpoint.select(query))
 
+    def knows(self, iris: Collection[str]) -> bool:
+        patterns = (f"{values(end, iris)} ?s ?p ?o" for end in ("?s", "?o"))
+        queries = (f"SELECT ?p WHERE {{ {self.anywhere(each)} }} LIMIT 1" for each in patterns)
+        return any(map(self.endpoint.select, queries))
+
     def some_names(self, limit: int) -> list[str]:
         pattern = self.anywhere(f"{self._named()} FILTER(isLiteral(?o))")
         rows = self.endpoint.select(f"SELECT ?o WHERE {{ {pattern} }} LIMIT {limit}")
         return [str(row["o"]) for row in rows]
 
-    def statements(self, iris: Sequence[str], deadline: float | None = None) -> list[Statement]:
-        """All that is said of a batch of subjects."""
+    def statements(
+        self, iris: Sequence[str], deadline: float | None = None, only: Role | None = None
+    ) -> list[Statement]:
+        """All that is said of a batch of subjects, or all in one role."""
         if not any(map(is_iri, iris)):
             return []
-        patterns = ["?s ?p ?o"]
-        if self.settings.live == "wikidata":
-            # An item there has thousands of statements.
-            known = ", ".join(f"<{iri}>" for iri in self.schema.roles if is_iri(iri))
-            patterns = [f"?s ?p ?o FILTER(?p IN ({known}))"]
-        else:
-            patterns.append("?s ?p ?node . ?node ?q ?o FILTER(isBlank(?node) && isLiteral(?o))")
-        if self.layout.restrictions:
-            patterns.append(f"?s <{SUBCLASS}> ?node . ?node <{ON_PROPERTY}> ?p; <{SOME_VALUES}> ?o")
         subjects, wanted = values("?s", iris), self._wanted_values()
-        pattern = " UNION ".join(self.anywhere(f"{subjects} {each} {wanted}") for each in patterns)
+        properties = self.schema.properties(*Role if only is None else [only])
+        if self.settings.live == "wikidata":
+            # An item has thousands of statements. No reply is capped, so none is counted.
+            own = self.settings.own_properties
+            known = (iri for iri in properties if iri.startswith(NAMESPACES) or iri in own)
+            pattern = f"{subjects} {values('?p', known)} ?s ?p ?o {wanted}"
+            rows = self.endpoint.select(f"SELECT ?s ?p ?o WHERE {{ {pattern} }}", deadline)
+        else:
+            patterns = [f"{values('?p', properties)} ?s ?p ?o"] if only is not None else self._all()
+            pattern = " UNION ".join(self.anywhere(f"{subjects} {p} {wanted}") for p in patterns)
+            rows = select_all(self.endpoint, "?s ?p ?q ?o", pattern, _STATEMENT_KEY, deadline)
         statements: list[Statement] = []
-        for row in select_all(self.endpoint, "?s ?p ?q ?o", pattern, _STATEMENT_KEY, deadline):
+        for row in rows:
             subject, predicate, term = str(row["s"]), str(row["p"]), row["o"]
             if "q" in row:
                 # A blank node's name holds for one reply only, so it is named after its place.
@@ -155,6 +167,12 @@ class Dataset:
             f"Commonest predicates in the graphs read: {', '.join(predicates) or 'none'}."
         )
 
+    def _all(self) -> list[str]:
+        patterns = ["?s ?p ?o", "?s ?p ?node . ?node ?q ?o FILTER(isBlank(?node) && isLiteral(?o))"]
+        if self.layout.restrictions:
+            patterns.append(f"?s <{SUBCLASS}> ?node . ?node <{ON_PROPERTY}> ?p; <{SOME_VALUES}> ?o")
+        return patterns
+
     def _adopt(self, layout: Layout) -> None:
         self.layout = layout
         self.schema.inherit(layout.subproperties)
@@ -181,7 +199,7 @@ class Dataset:
 
     def _naming(self) -> tuple[str, ...]:
         sample = f"SELECT ?p WHERE {{ {self.anywhere('?s ?p ?o')} }} LIMIT 1000000"
-        rows = self.endpoint.select(f"SELECT DISTINCT ?p WHERE {{ {{ {sample} }} }}")
+        rows = select_all(self.endpoint, "?p", f"{{ {sample} }}", "STR(?p)")
         unknown = sorted({str(row["p"]) for row in rows} - self.schema.roles.keys())
         return tuple(
             iri
@@ -211,7 +229,7 @@ class Dataset:
     def _descendants(self) -> tuple[str, ...]:
         """Level by level, since a property path stops at a graph's border."""
         classes: set[str] = set()
-        level = set(self.settings.scope)
+        level = set().union(*self.schema.stated_scope.values())
         while level:
             classes |= level
             level = set().union(*(self._linked(level, role) for role in _HIERARCHY)) - classes

@@ -5,14 +5,16 @@ A text only ever enters a query as its words, in quotes, so it cannot be read as
 
 import json
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import regex
 
 from kb.names import fold
 from kb.sparql.dataset import Dataset
+from kb.sparql.paging import select_all
 from kb.vocabulary import NAMES, is_iri
 
+HITS = 50
 MOST_WORDS = 12
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]{0,60}")
 
@@ -66,17 +68,23 @@ def _virtuoso(dataset: Dataset, text: str, limit: int, unfinished: bool) -> list
     ]
 
 
-def _wikidata(dataset: Dataset, text: str, limit: int, unfinished: bool) -> list[str]:
-    """Its entity search matches the start of labels and aliases, punctuation included."""
-    plain = " ".join(regex.sub(r"[\\\p{C}]", " ", text).split())[:250]
-    return [
-        "{ SERVICE wikibase:mwapi { bd:serviceParam"
-        ' wikibase:api "EntitySearch"; wikibase:endpoint "www.wikidata.org"; wikibase:limit "once";'
-        f' mwapi:search {_literal(plain)}; mwapi:language "{language}";'
-        f' mwapi:limit "{min(limit, 20)}" . ?s wikibase:apiOutputItem mwapi:item }} }}'
-        for language in dataset.settings.languages
-        if _words(plain)
+_DIALECTS: dict[str | None, Dialect] = {"fuseki": _fuseki, "virtuoso": _virtuoso}
+
+
+def text_search(
+    dataset: Dataset, texts: Sequence[str], unfinished: bool, deadline: float | None
+) -> list[list[str]]:
+    """The IRIs that the endpoint's text index gives for each text."""
+    dialect = _DIALECTS[dataset.settings.live]
+    branches = [
+        f"{{ {pattern} BIND({number} AS ?n) }}"
+        for number, text in enumerate(texts)
+        for pattern in dialect(dataset, text, HITS, unfinished)
     ]
-
-
-DIALECTS: dict[str, Dialect] = {"fuseki": _fuseki, "virtuoso": _virtuoso, "wikidata": _wikidata}
+    pattern, key = " UNION ".join(branches), 'CONCAT(STR(?n), " ", STR(?s))'
+    found: list[list[str]] = [[] for _ in texts]
+    # A server's row cap must not leave the later texts without their hits.
+    for row in select_all(dataset.endpoint, "?n ?s", pattern, key, deadline) if branches else ():
+        if "s" in row and row["s"].type == "uri":
+            found[int(str(row["n"]))].append(str(row["s"]))
+    return found

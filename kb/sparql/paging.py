@@ -1,7 +1,8 @@
 """Gets every row of a pattern, whatever the server's row cap."""
 
-from kb.sparql.endpoint import Endpoint, TransientError
+from kb.sparql.endpoint import Endpoint
 from kb.sparql.results import Row
+from kb.sparql.transport import TransientError
 
 PAGE = 200_000
 SORTED_PAGE = 10_000

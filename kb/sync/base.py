@@ -42,11 +42,8 @@ class Synchronizer(ABC):
 
     def unknown(self, iris: Sequence[str]) -> list[str]:
         """Those that are not stored here."""
-        known = stored.entities(iris) if (stored := self._stored()) is not None else {}
+        known = stored.entities(iris) if (stored := self.open(offline=True)) is not None else {}
         return [iri for iri in iris if iri not in known]
-
-    def _stored(self) -> Browsable | None:
-        return self.open()
 
     def error(self, state: State) -> str | None:
         return state.error
@@ -97,7 +94,7 @@ class Synchronizer(ABC):
         opened = self._opened
         return bool(opened and opened[0][0] == state.index) or self.store.is_whole(state.index)
 
-    def open(self) -> Browsable | None:
+    def open(self, offline: bool = False) -> Browsable | None:
         """The same object for as long as nothing changes; None before the first build."""
         with self._opening:
             state = self.store.read()

@@ -17,8 +17,10 @@ from kb.index.merged import Merged
 from kb.search import Browsable
 from kb.settings import KnowledgeBaseSettings
 from kb.sparql.dataset import BATCH, Layout
-from kb.sparql.live import Live, Searcher, check_search
+from kb.sparql.endpoint import Retries
+from kb.sparql.live import Live
 from kb.sparql.remote import Remote
+from kb.sparql.searcher import Searcher
 from kb.statements import Statements
 from kb.sync.base import Progress, Synchronizer
 from kb.sync.store import IndexStore, State
@@ -31,6 +33,8 @@ SYNC_PAUSE_FACTOR = 30
 LIVE_SYNC_SECONDS = 600.0
 SLOW_SECONDS = 5.0
 RESOLVE_SECONDS = 30.0
+LONGEST_PAUSE = 25 * 3600.0
+"""A sync that has begun sits out any `Retry-After` up to a daily quota's, and then goes on."""
 MOST_ADDITIONS = 5_000
 """More new entities than this are worth a whole sync."""
 
@@ -44,6 +48,7 @@ class RemoteSynchronizer(Synchronizer):
 
     def __init__(self, settings: KnowledgeBaseSettings, store: IndexStore) -> None:
         super().__init__(settings, store)
+        self._shared = store.folder.parent
         self._asked: TTLCache[str, None] = TTLCache(100_000, 60)
         self._asking = threading.Lock()
 
@@ -75,7 +80,7 @@ class RemoteSynchronizer(Synchronizer):
         if whole and not forced and started < state.next_sync_at and self._poll(state):
             self.store.update(error=slow, next_poll_at=self._next_poll(started, state))
             return
-        remote = Remote(self.settings, layouts, self._report)
+        remote = Remote(self.settings, layouts, Retries(self._report, LONGEST_PAUSE), self._shared)
         remote.survey()
         self._sync(remote, state, progress)
         now, chosen = time.time(), self.settings.refresh_seconds
@@ -113,7 +118,7 @@ class RemoteSynchronizer(Synchronizer):
         started = time.monotonic()
         alarm.start()
         try:
-            layouts = Remote.contact(self.settings, self._report)
+            layouts = Remote.contact(self.settings, Retries(self._report), self._shared)
         finally:
             alarm.cancel()
             alarm.join()
@@ -124,7 +129,8 @@ class RemoteSynchronizer(Synchronizer):
 
     def _remote(self, state: State) -> Remote:
         stored = (self.store.folder / state.index / _LAYOUTS).read_bytes()
-        return Remote(self.settings, msgspec.json.decode(stored, type=list[Layout]), self._report)
+        layouts = msgspec.json.decode(stored, type=list[Layout])
+        return Remote(self.settings, layouts, Retries(self._report), self._shared)
 
     def _additions(self) -> dict[str, Entity]:
         name = self.store.read().additions
@@ -161,14 +167,17 @@ class EndpointSynchronizer(RemoteSynchronizer):
         collected = Statements(remote.schema)
         digest = hashlib.sha256(layouts)
         done, next_poll = 0, time.time() + POLL_SECONDS
-        for statements in remote.with_holders(subjects):
+        for statements in remote.statements(subjects):
             collected.add(statements)
             digest.update(b"".join(sorted(map(msgspec.msgpack.encode, statements))))
+            self.store.update(error=None)
             done = min(done + BATCH, len(subjects))
             progress(f"read {done:,} of {len(subjects):,} entities")
             # New entities must not wait for the end of a long sync.
             if state.index and (started := time.time()) > next_poll:
-                self._poll(before := self.store.read())
+                before = self.store.read()
+                with suppress(KnowledgeBaseError):  # The sync has its own, longer patience.
+                    self._poll(before)
                 next_poll = self._next_poll(started, before)
         changes: dict[str, object] = {"fingerprint": fingerprint, "digest": digest.hexdigest()}
         if not state.index or digest.hexdigest() != state.digest:
@@ -206,12 +215,12 @@ class LiveSynchronizer(RemoteSynchronizer):
         linked = self.store.open(state.additions if whole else state.index)
         return Live(self._searcher[1], linked, state.digest[:12] + linked.version)
 
-    def _stored(self) -> Browsable | None:
-        kb = self.open()
-        return kb.linked if isinstance(kb, Live) else None
+    def open(self, offline: bool = False) -> Browsable | None:
+        kb = super().open()
+        return kb.offline if offline and isinstance(kb, Live) else kb
 
     def _sync(self, remote: Remote, state: State, progress: Progress) -> None:
-        check_search(remote)
+        remote.check_search()
         layouts = msgspec.json.encode(remote.layouts)
         digest = hashlib.sha256(self.store.folder.name.encode() + layouts).hexdigest()
         if not state.index or digest != state.digest:

@@ -17,7 +17,7 @@ def endpoint():
 def pauses(monkeypatch):
     """The pauses between retries, which are recorded and not taken."""
     taken = []
-    monkeypatch.setattr("tenacity.nap.time", type("Time", (), {"sleep": taken.append}))
+    monkeypatch.setattr("kb.sparql.endpoint._sleep", taken.append)
     return taken
 
 

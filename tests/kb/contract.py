@@ -182,6 +182,16 @@ class Contract:
         places = opened(tmp_path, store.source, scope=EX + "england")
         assert iris(places) == {"england", "london", "york"}
 
+    def test_a_scope_that_matches_nothing_is_named(self, store, tmp_path):
+        store.load(SAMPLE + 'obo:X_1 rdfs:label "organ" .')
+        with pytest.raises(KnowledgeBaseError, match=r"Nothing is within the scope .*Persn"):
+            opened(tmp_path, store.source, scope=EX + "Persn")
+        catalog = catalog_of(tmp_path, store.source, scope=["X:1", EX + "City", EX + "Persn"])
+        catalog.build("kb")
+        assert {each.label for each in catalog.open(["kb"])} == {"organ", "Peking"}
+        scope_warnings = [each for each in catalog.status("kb").warnings if "scope" in each]
+        assert scope_warnings == [f"The scope's {EX}Persn is not in the knowledge base"]
+
     def test_own_properties(self, store, tmp_path):
         store.load(SAMPLE)
         kb = opened(

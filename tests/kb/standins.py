@@ -1,7 +1,6 @@
 """Local stand-ins for remote sources, on Oxigraph's SPARQL engine, whose faults a test chooses."""
 
 import json
-import re
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -79,34 +78,45 @@ class Inception(Endpoint):
 
 
 class Wikidata(Endpoint):
-    """The query service's MWAPI entity search, after its user manual: it matches the start of a
-    label or alias, needs a user agent, and has no named graphs."""
+    """The entity search of api.php, after Wikibase's source: it matches the start of a label or
+    alias. The query service knows standard SPARQL alone, and no named graphs."""
 
-    _SERVICE = re.compile(
-        r'SERVICE wikibase:mwapi \{ bd:serviceParam wikibase:api "EntitySearch";'
-        r' wikibase:endpoint "www.wikidata.org"; wikibase:limit "once";'
-        r' mwapi:search ("(?:[^"\\]|\\.)+"); mwapi:language "([a-z-]+)"; mwapi:limit "(\d+)" \.'
-        r" (\?\w+) wikibase:apiOutputItem mwapi:item \}"
-    )
+    def __init__(self):
+        super().__init__()
+        self.searches, self.agents = [], set()
+        self.most_at_once = self._at_once = 0
 
     def reply(self, path, headers, body):
-        if headers["User-Agent"].startswith("Python-urllib"):
-            return 403, {}, b""
-        return super().reply(path, headers, body)
+        self.agents.add(headers["User-Agent"])
+        if not path.startswith("/w/api.php?"):
+            self._at_once += 1
+            self.most_at_once = max(self.most_at_once, self._at_once)
+            try:
+                return super().reply(path, headers, body)
+            finally:
+                self._at_once -= 1
+        asked = {name: value for name, (value,) in parse_qs(path.partition("?")[2]).items()}
+        assert (asked["action"], asked["format"]) == ("wbsearchentities", "json")
+        self.searches.append(asked["search"])
+        return self.fault(asked["search"]) or (200, JSON, json.dumps(self._search(asked)).encode())
 
     def answer(self, query):
-        if "GRAPH" in query:
-            return 400, {}, b"Use of GRAPH construct in query body is not supported in triples mode"
-        return super().answer(self._SERVICE.sub(self._search, query))
+        if "GRAPH" in query or "SERVICE" in query:
+            return 400, {}, b"Not supported"
+        return super().answer(query)
 
-    @staticmethod
-    def _search(call):
-        text, language, limit, item = call.groups()
-        return (
-            f"SELECT DISTINCT {item} {{ {item} <{LABEL}>|<{ALIAS}>"
-            f' ?name FILTER(LANG(?name) IN ("{language}", "mul")'
-            f" && STRSTARTS(LCASE(STR(?name)), LCASE({text}))) }} LIMIT {limit}"
-        )
+    def _search(self, asked):
+        if asked["language"] not in ("en", "ru"):
+            return {"error": {"code": "badvalue", "info": 'Unrecognized value for "language".'}}
+        found = [
+            quad.subject.value
+            for predicate in (LABEL, ALIAS)
+            for quad in self.store.quads_for_pattern(None, NamedNode(predicate), None)
+            if quad.object.language in (asked["language"], "mul")
+            and quad.object.value.lower().startswith(asked["search"].lower())
+        ]
+        hits = [{"concepturi": iri} for iri in dict.fromkeys(found)]
+        return {"search": hits[: int(asked["limit"])], "success": 1}
 
 
 class _Handler(BaseHTTPRequestHandler):

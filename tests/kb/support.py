@@ -58,6 +58,11 @@ def catalog_of(folder, source, **options):
     return Catalog({"kb": KnowledgeBaseSettings(source=str(source), **options)}, folder / "indexes")
 
 
+def catch_up(catalog):
+    for name in catalog.due():
+        catalog.update(name)
+
+
 def opened(folder, source, **options):
     catalog = catalog_of(folder, source, **options)
     catalog.build("kb")

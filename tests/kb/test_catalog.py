@@ -7,7 +7,7 @@ from kb.catalog import UNUSED_SECONDS, Catalog
 from kb.errors import KnowledgeBaseError
 from kb.settings import KnowledgeBaseSettings
 from kb.sources.files import read_file
-from tests.kb.support import PREFIXES, SAMPLE, catalog_of, named, short, villages, written
+from tests.kb.support import PREFIXES, SAMPLE, catalog_of, catch_up, named, short, villages, written
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_a_broken_edit_leaves_the_old_index_until_it_is_mended(tmp_path, path, l
         (PREFIXES + villages(1), False, []),
     ):
         written(path, content)
-        worker.refresh_due()
+        catch_up(worker)
         assert web.status("kb").degraded == degraded
         assert named(web.open(["kb"]), "emile zola") == found
 
@@ -105,7 +105,7 @@ def test_a_damaged_index_is_rebuilt(tmp_path, path, name, damage):
     (file,) = tmp_path.rglob(name)
     written(file, damage(file.read_bytes()))
     restarted = catalog_of(tmp_path, path)
-    restarted.refresh_due()
+    catch_up(restarted)
     assert short(restarted.open(["kb"]).similar(["Emil Zola"], 1)[0]) == ["emile"]
 
 

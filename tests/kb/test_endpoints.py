@@ -1,3 +1,6 @@
+import gzip
+import hashlib
+import re
 import shutil
 import ssl
 import subprocess
@@ -14,7 +17,17 @@ from kb.settings import KnowledgeBaseSettings
 from kb.sync.endpoints import POLL_SECONDS
 from tests.conftest import eventually
 from tests.kb.standins import JSON, Endpoint, Inception
-from tests.kb.support import EX, PREFIXES, SAMPLE, SAMPLE_ENTITIES, catalog_of, named, opened
+from tests.kb.support import (
+    EX,
+    PREFIXES,
+    SAMPLE,
+    SAMPLE_ENTITIES,
+    catalog_of,
+    catch_up,
+    named,
+    opened,
+    villages,
+)
 
 MARY = PREFIXES + ':mary rdfs:label "Mary Somerville" .'
 PASSWORD = "p@ss:w0rd"
@@ -45,8 +58,35 @@ def test_a_long_retry_after_postpones_the_next_sync(tmp_path, endpoint, later):
     catalog = catalog_of(tmp_path, endpoint.source)
     for seconds, ready in ((0, False), (3000, False), (700, True)):
         later(seconds)
-        catalog.refresh_due()
+        catch_up(catalog)
         assert catalog.status("kb").ready == ready
+
+
+def test_a_sync_goes_on_where_it_was_asked_to_pause(tmp_path, endpoint, pauses):
+    endpoint.load(PREFIXES + villages(1200))
+    refusal = 429, {"Retry-After": "600"}, b""
+    endpoint.fault = lambda query: refusal if len(endpoint.queries) % 3 == 0 else None
+    status = synced(tmp_path, endpoint).status("kb")
+    assert (status.entities, status.error, set(pauses)) == (SAMPLE_ENTITIES + 1200, None, {600})
+    assert len(endpoint.queries) == len(set(endpoint.queries)) + len(pauses)
+
+
+def test_digest_authentication(tmp_path, endpoint):
+    def md5(*parts):
+        return hashlib.md5(":".join(parts).encode()).hexdigest()
+
+    def challenge(query):
+        sent = dict(re.findall(r'(\w+)="([^"]*)"', endpoint.authorizations[-1] or ""))
+        right = md5(md5("ada", "kb", PASSWORD), "n1", md5("POST", endpoint.path))
+        refusal = 401, {"WWW-Authenticate": 'Digest realm="kb", nonce="n1"'}, b""
+        return None if sent.get("response") == right else refusal
+
+    endpoint.fault = challenge
+    assert synced(tmp_path, endpoint, username="ada", password=PASSWORD).status("kb").ready
+    endpoint.queries.clear()
+    with pytest.raises(KnowledgeBaseError, match=r"401.*check the username"):
+        synced(tmp_path / "other", endpoint, username="ada", password="wrong")
+    assert len(endpoint.queries) == 2
 
 
 @pytest.mark.parametrize("fault", ["cut off", "partial", "no paging"])
@@ -81,23 +121,18 @@ def test_an_outage_degrades_and_passes(tmp_path, endpoint, pauses, later):
     assert named(restarted.open(["kb"]), "emile zola") == ["emile"]
     endpoint.fault = in_turn()
     later(60)
-    restarted.refresh_due()
+    catch_up(restarted)
     assert not restarted.status("kb").degraded
 
 
 def test_a_hanging_endpoint_holds_nobody_up(tmp_path, endpoint, monkeypatch, later):
-    for name in (
-        "catalog.RESOLVE_TIMEOUT",
-        "catalog.REFRESH_TIMEOUT",
-        "sync.endpoints.SLOW_SECONDS",
-    ):
-        monkeypatch.setattr(f"kb.{name}", 0.05)
+    monkeypatch.setattr("kb.sync.endpoints.SLOW_SECONDS", 0.05)
     catalog = synced(tmp_path, endpoint)
     released = threading.Event()
     endpoint.fault = lambda query: released.wait() and None
     later(3600)
-    catalog.resolve(["kb"], [EX + "mary"])
-    catalog.refresh_due()
+    catalog.resolve(["kb"], [EX + "mary"], timeout=0.05)
+    threading.Thread(target=catch_up, args=[catalog], daemon=True).start()
     assert "trivial query" in eventually(lambda: catalog.status("kb").error)
     assert named(catalog.open(["kb"]), "emile zola") == ["emile"]
     released.set()
@@ -109,10 +144,10 @@ def test_a_new_entity_is_found_between_syncs(tmp_path, endpoint, monkeypatch, la
     catalog = synced(tmp_path, endpoint)
     endpoint.load(MARY)
     endpoint.queries.clear()
-    catalog.refresh_due()
+    catch_up(catalog)
     assert endpoint.queries == []
     later(POLL_SECONDS)
-    catalog.refresh_due()
+    catch_up(catalog)
     assert named(catalog.open(["kb"]), "mary somerville") == ["mary"]
     assert not any(EX + "ada" in query for query in endpoint.queries)
     assert catalog.status("kb").entities == SAMPLE_ENTITIES + 1
@@ -140,7 +175,7 @@ def test_refresh_seconds_sets_the_schedule(tmp_path, endpoint, later):
     endpoint.load(MARY)
     for found in ([], ["mary"]):
         later(600)
-        catalog.refresh_due()
+        catch_up(catalog)
         assert named(catalog.open(["kb"]), "mary somerville") == found
 
 
@@ -171,7 +206,7 @@ def test_credentials_are_sent_and_never_shown(tmp_path, kind, caplog, pauses):
             (401, {}, b""),
         ):
             endpoint.fault = lambda query, reply=reply: reply
-            catalog.refresh_due()
+            catch_up(catalog)
             with pytest.raises(KnowledgeBaseError, match=str(reply[0])) as caught:
                 catalog.refresh("kb")
             shown += f"{caught.value} {catalog.status('kb')} {caplog.text}"
@@ -197,6 +232,9 @@ def test_the_address_of_a_fuseki_page_stands_for_its_dataset():
         ((200, {"Content-Type": "text/html"}, b"<html>"), "web page"),
         ((200, JSON, b'{"boolean": true}'), "no query result"),
         ((404, {}, b""), "check the URL"),
+        ((403, {}, gzip.compress(b"Unauthorized User-Agent")), "403: Unauthorized User-Agent"),
+        ((403, {"Content-Type": "text/html"}, b"<style>p{}</style><p>Banned</p>"), "403: Banned"),
+        ((400, {}, b"SPARQL-QUERY: ?s\njava.lang.IllegalStateException: No"), "400: java.*: No$"),
     ],
 )
 def test_something_that_is_no_endpoint(tmp_path, endpoint, pauses, reply, cause):

@@ -4,7 +4,7 @@ import pytest
 
 from kb.errors import KnowledgeBaseError
 from tests.kb.contract import ROW_CAP, EndpointContract, LiveContract
-from tests.kb.support import PREFIXES, SAMPLE, opened, short
+from tests.kb.support import PREFIXES, SAMPLE, SAMPLE_ENTITIES, opened, short
 from tests.servers.fuseki import fuseki
 from tests.servers.virtuoso import virtuoso
 
@@ -46,3 +46,11 @@ class TestVirtuoso(EndpointContract, LiveContract):
     def server(tmp_path_factory):
         with virtuoso(tmp_path_factory.mktemp("virtuoso"), ROW_CAP) as started:
             yield started
+
+    def test_its_authenticated_endpoint_wants_digest(self, store, tmp_path):
+        store.load(SAMPLE)
+        store.add_reader("ada", "engine")
+        source = store.source + "-auth"
+        assert len(opened(tmp_path, source, username="ada", password="engine")) == SAMPLE_ENTITIES
+        with pytest.raises(KnowledgeBaseError, match="401"):
+            opened(tmp_path / "other", source, username="ada", password="wrong")

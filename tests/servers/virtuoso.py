@@ -42,6 +42,9 @@ class Virtuoso:
         self._run(*(f"SPARQL CLEAR GRAPH <{graph}>" for graph in self._graphs), UPDATE_TEXT_INDEX)
         self._graphs.clear()
 
+    def add_reader(self, name, password):
+        self._run(f"DB.DBA.USER_CREATE('{name}', '{password}')", f'GRANT SPARQL_UPDATE TO "{name}"')
+
     def _run(self, *statements):
         # Every new database has the account dba, with the password dba.
         command = ["isql-vt", f"127.0.0.1:{self._sql_port}", "dba", "dba"]
