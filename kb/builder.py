@@ -14,7 +14,6 @@ from kb.vocabulary import (
     BUILT_IN,
     CLASS_TYPES,
     DEPRECATED_CLASSES,
-    DISAMBIGUATES,
     HELD,
     INVERSES,
     NAMING,
@@ -33,7 +32,8 @@ _TYPE, _BROADER = Role.TYPE, Role.BROADER  # Looking an enum's member up is slow
 class EntityBuilder:
     """The result does not depend on the statements' order, so a file and its endpoint agree."""
 
-    def __init__(self, statements: Statements) -> None:
+    def __init__(self, statements: Statements, whole: bool = True) -> None:
+        """From less than the `whole` source, it cannot be told that no instance has a name."""
         self._statements = statements
         self._records = RecordReader(statements)
         self._roles = self._records.roles
@@ -49,7 +49,7 @@ class EntityBuilder:
         self._groups: set[str] = set()
         """Those of the scope that anything is said to be in."""
         self._survey()
-        self._name_the_nameless()
+        self._name_the_nameless(whole)
 
     @property
     def warnings(self) -> list[str]:
@@ -154,19 +154,24 @@ class EntityBuilder:
         """One pass over everything, for what cannot be seen from a subject's own statements."""
         roles, holding = self._roles, self._records.holding
         naming = [role in NAMING for role in roles]
-        plain = {*HELD, *NAMING, Role.SIZE, Role.START, Role.END, Role.PART_OF, Role.OTHER}
+        plain = {
+            *HELD,
+            *NAMING,
+            Role.SIZE,
+            Role.START,
+            Role.END,
+            Role.PART_OF,
+            Role.SAME,
+            Role.OTHER,
+        }
         special = [role not in plain for role in roles]
-        if (disambiguates := self._statements.numbers.get(DISAMBIGUATES)) is not None:
-            special[disambiguates] = True
         inverses: list[Statement] = []
         through_holders = []
         for subject, facts in self._statements.items():
             named = holds = False
             for rank, number, value in facts:
                 if special[number]:
-                    if number == disambiguates:
-                        self._excluded.add(subject)
-                    elif roles[number] in INVERSES:
+                    if roles[number] in INVERSES:
                         if rank == NODE:
                             inverses.append((value, INVERSES[roles[number]], subject, None))
                     else:
@@ -188,6 +193,7 @@ class EntityBuilder:
         self._statements.add(inverses)
         # A synonym may also be given as another class, which stays an entity.
         self.holders -= self._classes
+        self._note_redirects()
         for subject in through_holders:
             (self._named if self._records.names(subject) else self._nameless).add(subject)
         self._nameless -= self._excluded
@@ -216,6 +222,12 @@ class EntityBuilder:
                 self.deprecated.add(subject)
             elif self._records.predicates[number] == SUBCLASS:
                 self._classes.add(subject)
+        elif role is Role.DISAMBIGUATES:
+            self._excluded.add(subject)
+        elif role is Role.IMPORTS:
+            self._statements.warn(
+                f"It imports {value}, which is not read; add that as a source too"
+            )
         elif role is Role.SUBPROPERTY:
             self._properties.add(subject)
         elif role in (Role.DEPRECATED, Role.ACTIVE):
@@ -226,24 +238,33 @@ class EntityBuilder:
             old, new = (subject, other) if role is Role.REPLACED_BY else (other, subject)
             self._successors[old].add(new)
 
-    def _name_the_nameless(self) -> None:
+    def _note_redirects(self) -> None:
+        """Wikidata leaves nothing but `owl:sameAs` of an item that was merged into another."""
+        for subject in (self._nameless | self.deprecated) - self._successors.keys():
+            facts = self._statements[subject]
+            same = {value for _, number, value in facts if self._roles[number] is Role.SAME}
+            if same and (len(facts) == 1 or subject in self.deprecated):
+                self._successors[subject] = same
+
+    def _name_the_nameless(self, whole: bool) -> None:
         """Classes are named after their IRIs, and instances by the likeliest of their texts."""
         # Their names may be there, under other properties or in other languages.
         if Role.LABEL in self._statements.schema.replaced or self._statements.unread_languages:
             return
         nameless = self._usable(self._nameless)
         instances = nameless - self._classes
-        none_named = not any(
-            iri not in self._classes and self._usable({iri}) for iri in self._named
-        )
+        named = self._usable(self._named)
+        only_schema = whole and named <= self._classes
         found = {
             iri: name_in_iri(iri) for iri in self._nameless & (self._classes | self._properties)
         }
         for types, iris in self._by_type(instances).items():
+            # An ontology's or thesaurus's own records, such as its licence, stay nameless.
+            is_data = only_schema and (not named or not named.isdisjoint(types))
             texts = {iri: self._records.texts(iri) for iri in iris[:_NAME_SAMPLE]}
             columns = defaultdict(list)
             for predicate, value in sorted(pair for pairs in texts.values() for pair in pairs):
-                if none_named or is_called_a_name(local_name(predicate)):
+                if is_data or is_called_a_name(local_name(predicate)):
                     columns[predicate].append(value)
             if chosen := likeliest_name(columns):
                 if not is_called_a_name(local_name(chosen)):
@@ -251,7 +272,7 @@ class EntityBuilder:
                         f"Names are taken from {chosen}; to choose another, set label_properties"
                     )
                 found |= {iri: dict(self._records.texts(iri)).get(chosen, "") for iri in iris}
-            elif none_named and types:
+            elif is_data and types:
                 found |= {iri: name_in_iri(iri) for iri in iris}
         self._records.fallback_names = {iri: name for iri, name in found.items() if name}
         self._named |= self._records.fallback_names.keys() & nameless

@@ -58,6 +58,15 @@ class Entity(Struct, frozen=True, array_like=True, gc=False):
     def label(self) -> str:
         return self.labels[0]
 
+    @property
+    def years(self) -> str:
+        """For display: "1815–1852", "–1852", "100 BC–44 BC", or the first year alone."""
+        start, end = (
+            "" if year is None else f"{-year} BC" if year < 0 else str(year)
+            for year in (self.start_year, self.end_year)
+        )
+        return f"{start}–{end}" if end else start
+
 
 class Match(Struct, frozen=True, gc=False):
     """An entity, and the one of its names by which a search found it."""

@@ -44,8 +44,7 @@ _START, _END, _DATE, _SAME = Role.START, Role.END, Role.DATE, Role.SAME
 _SCOPED = frozenset(NAMES[2:])
 _PERSONAL = frozenset({*PARTS, Role.FALLBACK_TITLE})
 _DATES = frozenset({_START, _END, _DATE})
-_UNLISTED = frozenset({*NAMES, *PARTS, _DESCRIPTION, Role.DEPRECATED, Role.ACTIVE})
-"""The roles whose texts are not among an entity's other literals."""
+_UNLISTED = frozenset({*NAMES, *PARTS, Role.DEPRECATED, Role.ACTIVE})
 
 _Values = defaultdict[Role, dict[str, int]]
 """For each role, its values in the order of display, each with its property's number."""
@@ -71,7 +70,7 @@ class RecordReader:
         self.holding = [schema.roles.get(predicate) in HELD for predicate in self.predicates]
         """Whether a node that the property points to is only the holder of a text."""
         self._listed_as = [
-            "" if role in _UNLISTED else NOTATION if role is Role.NOTATION else predicate
+            _listed_as(predicate, role, predicate in known)
             for predicate, role in zip(self.predicates, self.roles, strict=True)
         ]
         self._link_roles = [
@@ -97,6 +96,8 @@ class RecordReader:
                 filter(None, [self.fallback_names.get(iri)])
             )
             literals = {pair for pair in literals if pair[1] not in labels}
+        if description := next(iter(values[_DESCRIPTION]), ""):
+            literals.discard((self.predicates[values[_DESCRIPTION][description]], description))
         for old in replaced:
             former = (_OBSOLETE.sub("", name) for name in self.names(old))
             values[Role.FORMER_NAME] |= dict.fromkeys(filter(None, former), 0)
@@ -111,7 +112,7 @@ class RecordReader:
             iri=iri,
             labels=labels,
             aliases=aliases,
-            description=next(iter(values[_DESCRIPTION]), "")[:LONGEST_DESCRIPTION],
+            description=description[:LONGEST_DESCRIPTION],
             types=types,
             parents=tuple(parents),
             related=tuple(related),
@@ -246,6 +247,13 @@ class RecordReader:
                     yield child, parent
                     waiting += {parent} - seen
                     seen.add(parent)
+
+
+def _listed_as(predicate: str, role: Role, known: bool) -> str:
+    """The property under which its texts are among an entity's literals, if they are."""
+    if role in _UNLISTED or (known and role is _DESCRIPTION):
+        return ""
+    return NOTATION if role is Role.NOTATION else predicate
 
 
 def _aliases(

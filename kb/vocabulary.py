@@ -99,6 +99,8 @@ class Role(IntEnum):
     HAS_TOP = auto()
     SAME = auto()
     SUBPROPERTY = auto()
+    DISAMBIGUATES = auto()
+    IMPORTS = auto()
     OTHER = auto()
 
 
@@ -193,6 +195,8 @@ PROPERTIES = {
     Role.HAS_TOP: _iris("skos:hasTopConcept"),
     Role.SAME: _iris("owl:sameAs skos:exactMatch schema:sameAs owl:equivalentClass"),
     Role.SUBPROPERTY: _iris("rdfs:subPropertyOf"),
+    Role.DISAMBIGUATES: _iris("dbo:wikiPageDisambiguates"),
+    Role.IMPORTS: _iris("owl:imports"),
     # Their names suggest a role that they do not play.
     Role.OTHER: _iris("dcterms:created oboInOwl:date oboInOwl:hasDate skos:note"),
 }
@@ -232,7 +236,6 @@ DEPRECATED_CLASSES = frozenset(
     _iris("owl:DeprecatedClass mads:DeprecatedAuthority oboInOwl:ObsoleteClass")
 )
 ARTICLE = expand("schema:Article")
-DISAMBIGUATES = expand("dbo:wikiPageDisambiguates")
 
 LABEL = expand("rdfs:label")
 ALIAS = expand("skos:altLabel")

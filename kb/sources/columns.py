@@ -6,7 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import dropwhile, islice
 
-from kb.guessing import compact, guess_role, likeliest_name, local_name, split_words
+from kb.guessing import (
+    compact,
+    guess_role,
+    is_called_a_name,
+    likeliest_name,
+    local_name,
+    split_words,
+)
 from kb.tabular import Report, Row, Table
 from kb.vocabulary import Role, is_iri
 
@@ -70,6 +77,10 @@ class Header:
 
 def is_header(cells: list[str]) -> bool:
     return len(cells) > 1 and _id_column(cells) is not None
+
+
+def is_other_header(cells: list[str]) -> bool:
+    return is_header(cells) and any(_meaning(cell) or is_called_a_name(cell) for cell in cells)
 
 
 def find_header(table: Table, needs_ids: bool, report: Report) -> Header | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from kb.schema import Statement
+from kb.schema import BLANK, Statement
 from kb.vocabulary import DEPRECATED, DESCRIPTION, LABEL, SUBCLASS, TYPE, expand, obo_iri
 
 _TEXT_TAGS = {"name": LABEL, "comment": DESCRIPTION, "is_obsolete": DEPRECATED}
@@ -37,6 +37,8 @@ def read_obo(lines: Iterable[str]) -> Iterator[Statement]:
     for kind, tags in _stanzas(lines):
         if not kind:
             ontology = dict(tags).get("ontology", ontology)
+            imports = (_plain(value) for tag, value in tags if tag == "import")
+            yield from ((BLANK, expand("owl:imports"), each, None) for each in imports)
         if kind not in ("Term", "Instance") or not (identifier := _plain(dict(tags).get("id", ""))):
             continue
         subject = iri(identifier)

@@ -9,10 +9,11 @@ from urllib.parse import quote
 
 from rapidfuzz import fuzz
 
+from kb.guessing import compact
 from kb.names import name_key
 from kb.schema import Statement
 from kb.settings import KnowledgeBaseSettings
-from kb.sources.columns import Column, Header, find_header, is_header
+from kb.sources.columns import Column, Header, find_header, is_header, is_other_header
 from kb.tabular import Report, Row, Table, read_tables
 from kb.vocabulary import ALIAS, LABEL, NAMES, NOTATION, PROPERTIES, Role, expand, is_iri
 
@@ -30,6 +31,7 @@ _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]+)*")
 _LINKS = (Role.BROADER, Role.PART_OF, Role.REPLACED_BY, Role.SAME)
 _NAMING = (*NAMES, Role.GIVEN, Role.FAMILY)
 _IDENTIFYING = (Role.LABEL, Role.GIVEN, Role.FAMILY, Role.START, Role.END)
+_NAME_OR_PART = frozenset({"name", "nom", "nombre", "nome", "naam", "navn", "namn"})
 _SAME_NAME = 85
 """Two labels of one id are spellings of one name from this `token_set_ratio` on."""
 
@@ -82,7 +84,9 @@ class _Sheet:
         self._naming = header.positions(*_NAMING)
         # With one part of the name in a column of its own, "name" may be just the other part.
         lone_part = bool(header.positions(Role.GIVEN)) != bool(header.positions(Role.FAMILY))
-        self._label = "name" if lone_part else LABEL
+        headings = {compact(header.columns[at].heading) for at in header.positions(Role.LABEL)}
+        self._label = "name" if lone_part and headings <= _NAME_OR_PART else LABEL
+        self._deprecated = header.positions(Role.DEPRECATED)
         self._texts = [
             (at, predicate, column.language)
             for at, column in header.columns.items()
@@ -113,6 +117,11 @@ class _Sheet:
             name = next(filter(None, map(cells.__getitem__, self._naming)), "")
             if not identifier and name:
                 raise ValueError(f"{self._table.place(number)} has no id for {name!r}")
+            if identifier[-2:].lower() == "id" and is_other_header(cells):
+                raise ValueError(
+                    f"{self._table.place(number)} is a second header, unlike the first; "
+                    "give each table a sheet or file of its own"
+                )
             if "+" in identifier and _ROUNDED_ID.fullmatch(identifier):
                 raise ValueError(
                     f"the id in {self._table.place(number)} is {identifier}, which a spreadsheet "
@@ -137,8 +146,9 @@ class _Sheet:
         )
         if pasted and not self._table.sheet:
             return "it has another separator than the header"
-        flags = (cells[at].lower() for at in self._header.positions(Role.DEPRECATED))
-        return None if named or "true" in map(_FLAGS.get, flags) else "it has no name"
+        if named or any(_FLAGS.get(cells[at].lower()) == "true" for at in self._deprecated):
+            return None
+        return "it has no name"
 
     def _id(self, row: Row) -> str:
         if self._header.id_column is None:
@@ -152,7 +162,7 @@ class _Sheet:
             return self._label
         if role in (*NAMES, *_LINKS, Role.TYPE, Role.DEPRECATED, Role.SIZE):
             return None
-        if role in (Role.DESCRIPTION, Role.FAMILY) or (column.language and role in PROPERTIES):
+        if role is Role.FAMILY or (column.language and role in PROPERTIES):
             return PROPERTIES[role][0]
         return column.heading or f"column {at + 1}"
 
@@ -214,9 +224,10 @@ class _Sheet:
                 )
         said.names += aliases
         language = tag if _LANGUAGE_TAG.fullmatch(tag) else ""
+        worded = {cells[at] for at in header.positions(Role.LABEL, Role.DESCRIPTION)}.union(aliases)
         return [
             (subject, ALIAS if value in further else predicate, value, tagged or language)
-            if predicate in (self._label, ALIAS, PROPERTIES[Role.DESCRIPTION][0])
+            if tagged is not None and value in worded
             else (subject, predicate, value, tagged)
             for subject, predicate, value, tagged in statements
         ]
@@ -245,7 +256,7 @@ def _quote(cells: Sequence[str]) -> str:
 
 def _listed(cell: str) -> list[str]:
     """Never split at commas, which are part of names such as "Lovelace, Ada"."""
-    items = re.split(r"[|\r\n]" if "|" in cell else r"[;\r\n]", cell)
+    items = cell.replace("\r", "\n").replace("|" if "|" in cell else ";", "\n").split("\n")
     return [item for item in map(str.strip, items) if item]
 
 

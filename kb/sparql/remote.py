@@ -117,7 +117,7 @@ class Remote:
             collected.add(found)
             types |= _targets(found, typing)
         collected.add(self._labels(sorted(types), deadline))
-        return EntityBuilder(collected)
+        return EntityBuilder(collected, whole=False)
 
     def entities(self, iris: Sequence[str], deadline: float | None = None) -> list[Entity]:
         builder = self.collect(iris, deadline)

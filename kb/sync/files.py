@@ -1,8 +1,10 @@
 """Indexes a file again whenever it has changed, and its writer has finished."""
 
 import hashlib
+import os
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from kb.errors import KnowledgeBaseError
 from kb.sources.files import read_file, source_files
@@ -11,8 +13,8 @@ from kb.sync.store import State
 
 SETTLING_SECONDS = 1.0
 """A file that changed this recently may still be being written."""
-SHRUNK_SETTLING_SECONDS = 15.0
-"""The same for a file that has lost much, as one has whose copying has stalled."""
+STALLED_SECONDS = 15.0
+"""The same for a file that looks cut off, as one does whose copying has stalled."""
 SHRUNK = 0.9
 ATTEMPTS = 5
 
@@ -22,14 +24,15 @@ class _Files:
     fingerprint: str
     size: int = 0
     changed_at: float = 0.0
+    ends_line: bool = False
 
     def unsettled_for(self, seconds: float) -> float:
         """A time in the future is another machine's clock, and says nothing."""
         age = time.time() - self.changed_at
         return seconds - age if 0 <= age < seconds else 0.0
 
-    def has_shrunk(self, state: State) -> bool:
-        return self.size < SHRUNK * state.size
+    def looks_cut_off(self, state: State) -> bool:
+        return self.size < SHRUNK * state.size or (state.ends_line and not self.ends_line)
 
 
 class FileSynchronizer(Synchronizer):
@@ -37,7 +40,7 @@ class FileSynchronizer(Synchronizer):
         files = self._files()
         if files.fingerprint == state.fingerprint:
             return state.error is not None and time.time() >= state.next_sync_at
-        quiet = SHRUNK_SETTLING_SECONDS if files.has_shrunk(state) else SETTLING_SECONDS
+        quiet = STALLED_SECONDS if files.looks_cut_off(state) else SETTLING_SECONDS
         return not (state.index and files.unsettled_for(quiet))
 
     def _catch_up(self, state: State, whole: bool, forced: bool, progress: Progress) -> None:
@@ -45,7 +48,7 @@ class FileSynchronizer(Synchronizer):
             return
         for attempt in range(ATTEMPTS):
             files = self._files()
-            if attempt or (whole and files.has_shrunk(state)):
+            if attempt or (whole and files.looks_cut_off(state)):
                 time.sleep(files.unsettled_for(SETTLING_SECONDS))
             try:
                 if self._read(files, state, whole, progress):
@@ -68,19 +71,22 @@ class FileSynchronizer(Synchronizer):
             changes |= {"digest": digest, "synced_at": time.time()}
         if self._files() != files:
             return False
-        self.store.update(fingerprint=files.fingerprint, size=files.size, error=None, **changes)
+        changes |= {"size": files.size, "ends_line": files.ends_line}
+        self.store.update(fingerprint=files.fingerprint, error=None, **changes)
         return True
 
     def _files(self) -> _Files:
         try:
-            stats = {str(path): path.stat() for path in source_files(self.settings)}
+            stats = {path: path.stat() for path in source_files(self.settings)}
+            ends_line = all(map(_ends_line, list(stats)[:1]))
         except OSError:
             return _Files("absent")
-        signs = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()]
+        signs = [(str(name), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()]
         return _Files(
             hashlib.sha256(repr(signs).encode()).hexdigest(),
             sum(stat.st_size for stat in stats.values()),
             max((stat.st_mtime for stat in stats.values()), default=0.0),
+            ends_line,
         )
 
     def _digest(self) -> str:
@@ -93,3 +99,9 @@ class FileSynchronizer(Synchronizer):
             source = error.filename or self.settings.source
             raise KnowledgeBaseError(f"{source} cannot be read: {error.strerror}") from error
         return digest.hexdigest()
+
+
+def _ends_line(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+        return file.read(1) == b"\n"

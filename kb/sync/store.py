@@ -28,7 +28,8 @@ class State(msgspec.Struct, frozen=True):
     fingerprint: str = ""
     """A cheap sign of the source's content, such as a file's size and time."""
     size: int = 0
-    """Of the files that were last read, in bytes."""
+    ends_line: bool = False
+    """Both of the files that were last read, to tell whether the next look cut off."""
     digest: str = ""
     """A sure sign of the content."""
     synced_at: float | None = None

@@ -75,9 +75,10 @@ def rows(count):
 def test_a_file_whose_copying_has_stalled_is_not_taken(tmp_path, later):
     catalog = catalog_of(tmp_path, path := written(tmp_path / "kb.csv", rows(200)))
     catalog.build("kb")
-    written(path, rows(8))
     later(5)
-    assert catalog.due() == []
+    for half in (rows(300)[:-4], rows(8)):
+        written(path, half)
+        assert catalog.due() == []
     later(60)
     catalog.update(*catalog.due())
     assert catalog.status("kb").warnings == ("It has shrunk from 200 to 8 entities",)

@@ -1,6 +1,7 @@
 import pytest
 
 from kb.dates import plain_span, years_of
+from kb.entity import Entity
 
 
 @pytest.mark.parametrize(
@@ -35,3 +36,9 @@ def test_years(date, years):
 def test_only_a_span_of_years_counts_without_a_heading():
     assert plain_span("Lovelace, Ada (1815–1852)") == (1815, 1852)
     assert plain_span("Bus 1815-1852") is plain_span("(1999-1001)") is None
+
+
+@pytest.mark.parametrize("shown", ["1815–1852", "1815", "427 BC–347 BC", ""])
+def test_years_are_shown_as_they_are_read(shown):
+    start, end = years_of(shown)
+    assert Entity("a", ("A",), start_year=start, end_year=end).years == shown

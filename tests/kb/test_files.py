@@ -184,6 +184,18 @@ def test_a_file_without_labels(tmp_path):
     assert {each.label for each in kb} == {"Soft Fruit", "Red currant", "Good Hope", "Swift"}
 
 
+def test_a_thesaurus_own_records_stay_nameless_and_its_imports_are_named(tmp_path):
+    content = """:owl a skos:Concept ; skos:prefLabel "owl" .
+    :Licence a :Deed ; :says "Use freely" .
+    :thesaurus a owl:Ontology ; owl:imports :more . :merged owl:sameAs :owl ."""
+    catalog = catalog_of(tmp_path, written(tmp_path / "kb.ttl", PREFIXES + content))
+    catalog.build("kb")
+    kb = catalog.open(["kb"])
+    assert [each.label for each in kb] == ["owl"]
+    assert kb.replacements([EX + "merged"]) == {EX + "merged": EX + "owl"}
+    assert f"imports {EX}more" in catalog.status("kb").warnings[0]
+
+
 def test_a_thing_without_an_iri_is_reported(tmp_path):
     catalog = catalog_of(tmp_path, written(tmp_path / "kb.ttl", SAMPLE))
     catalog.build("kb")

@@ -97,6 +97,7 @@ def test_quotes_in_a_tab_separated_file_swallow_no_rows(tmp_path):
         ("id,label,born\n1,John Roe,1588\n1,John Roe,1603", "same id, '1', for '1588' and '1603'"),
         ("id,label,note\n1,Perth,Scotland\n1,Perth,Australia", "row 2 and row 3 have the same id"),
         ("id,label\n4.0531E+12,Ada", "row 2 is 4.0531E.12, which a spreadsheet has rounded"),
+        ("id,name\np1,Ada\n\nPlace ID,Place name\nl1,York", "row 4 is a second header"),
         ("id,label\n#N/A,Ada", "row 2 has no id for 'Ada'"),
     ],
 )
@@ -217,6 +218,12 @@ def test_names_in_parts_and_dates(tmp_path, content):
     (anna,) = read(tmp_path, content)
     assert (anna.label, anna.start_year, anna.end_year) == ("Anna Roth", 1801, 1870)
     assert anna.name_parts == ((NamePart.GIVEN, "Anna"), (NamePart.FAMILY, "Roth"))
+
+
+def test_a_label_is_no_part_of_a_name(tmp_path):
+    (poet,) = read(tmp_path, "id,label,surname,notes,description\n1,Novalis,Hardenberg,check,poet")
+    assert (poet.label, poet.description) == ("Novalis", "poet")
+    assert ("notes", "check") in poet.literals
 
 
 def test_the_likeliest_column_gives_the_names(tmp_path):
