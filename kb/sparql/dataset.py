@@ -108,6 +108,11 @@ class Dataset:
         query = f"SELECT (COUNT(*) AS ?names) WHERE {{ {self.anywhere(self._named())} }}"
         return " ".join(str(row.get("names")) for row in self.endpoint.select(query))
 
+    def is_wikidata(self) -> bool:
+        """Its query service says when it was last updated."""
+        pattern = "<http://www.wikidata.org> <http://schema.org/dateModified> ?o"
+        return bool(self.endpoint.select(f"SELECT ?o WHERE {{ {pattern} }} LIMIT 1"))
+
     def knows(self, iris: Collection[str]) -> bool:
         patterns = (f"{values(end, iris)} ?s ?p ?o" for end in ("?s", "?o"))
         queries = (f"SELECT ?p WHERE {{ {self.anywhere(each)} }} LIMIT 1" for each in patterns)

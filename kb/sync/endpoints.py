@@ -4,7 +4,7 @@ import hashlib
 import threading
 import time
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -16,7 +16,7 @@ from kb.errors import KnowledgeBaseError
 from kb.index.merged import Merged
 from kb.search import Browsable
 from kb.settings import KnowledgeBaseSettings
-from kb.sparql.dataset import BATCH, Layout
+from kb.sparql.dataset import BATCH, Dataset, Layout
 from kb.sparql.endpoint import Retries
 from kb.sparql.live import Live
 from kb.sparql.remote import Remote
@@ -81,7 +81,6 @@ class RemoteSynchronizer(Synchronizer):
             self.store.update(error=slow, next_poll_at=self._next_poll(started, state))
             return
         remote = Remote(self.settings, layouts, Retries(self._report, LONGEST_PAUSE), self._shared)
-        remote.survey()
         self._sync(remote, state, progress)
         now, chosen = time.time(), self.settings.refresh_seconds
         pause = max(self._least_sync_pause(), SYNC_PAUSE_FACTOR * (now - started))
@@ -152,6 +151,10 @@ class RemoteSynchronizer(Synchronizer):
 
 
 class EndpointSynchronizer(RemoteSynchronizer):
+    def __init__(self, settings: KnowledgeBaseSettings, store: IndexStore) -> None:
+        super().__init__(settings, store)
+        self._is_wikidata: dict[str, bool] = {}
+
     def _assemble(self, state: State) -> Browsable:
         index = self.store.open(state.index)
         if not self.store.is_whole(state.additions):
@@ -161,10 +164,12 @@ class EndpointSynchronizer(RemoteSynchronizer):
     def _sync(self, remote: Remote, state: State, progress: Progress) -> None:
         # What is looked up from here on may be too new for this sync, and stays.
         superseded = list(self._additions())
+        collected = Statements(remote.schema)
+        remote.datasets = [each for each in remote.datasets if self._can_sync(each, collected.warn)]
+        remote.survey()
         fingerprint = remote.fingerprint()
         subjects = remote.subjects()
         layouts = msgspec.json.encode(remote.layouts)
-        collected = Statements(remote.schema)
         digest = hashlib.sha256(layouts)
         done, next_poll = 0, time.time() + POLL_SECONDS
         for statements in remote.statements(subjects):
@@ -186,6 +191,17 @@ class EndpointSynchronizer(RemoteSynchronizer):
             files = {_LAYOUTS: [layouts], _SKIPPED: [skipped]}
             changes |= self._index(builder, state, progress, files, remote.contents)
         self._add((), superseded + subjects, **changes)
+
+    def _can_sync(self, dataset: Dataset, warn: Callable[[str], None]) -> bool:
+        """INCEpTION's API passes queries on to a project's remote knowledge bases unannounced."""
+        project, path = self.settings.inception_project, dataset.layout.path
+        if not project or project[1]:
+            return True
+        if path not in self._is_wikidata:
+            self._is_wikidata[path] = dataset.is_wikidata()
+        if self._is_wikidata[path]:
+            warn("The project's Wikidata is left out; add it as a source of its own")
+        return not self._is_wikidata[path]
 
     def _poll(self, state: State) -> bool:
         remote = self._remote(state)
@@ -220,6 +236,7 @@ class LiveSynchronizer(RemoteSynchronizer):
         return kb.offline if offline and isinstance(kb, Live) else kb
 
     def _sync(self, remote: Remote, state: State, progress: Progress) -> None:
+        remote.survey()
         remote.check_search()
         layouts = msgspec.json.encode(remote.layouts)
         digest = hashlib.sha256(self.store.folder.name.encode() + layouts).hexdigest()

@@ -63,17 +63,21 @@ class Inception(Endpoint):
     """The knowledge base routes of INCEpTION's remote API."""
 
     path = "/inception/api/aero/v1/projects/7"
+    wikidata = None
+    """The store of a second knowledge base, which INCEpTION passes queries on to."""
 
     def reply(self, path, headers, body):
+        stores = {"People": self.store} | ({"Wikidata": self.wikidata} if self.wikidata else {})
+        ids = {f"pid-7-{name.lower()}": name for name in stores}
         if path == f"{self.path}/kbs":
-            listing = {"messages": [], "body": [{"id": "pid-7-people", "name": "People"}]}
+            listing = {"messages": [], "body": [{"id": i, "name": n} for i, n in ids.items()]}
             return 200, {"Content-Type": "application/json"}, json.dumps(listing).encode()
-        if path != f"{self.path}/kbs/pid-7-people/sparql":
+        if (chosen := path.removeprefix(f"{self.path}/kbs/").removesuffix("/sparql")) not in ids:
             return 404, {}, b""
         kind = "application/sparql-results+xml"
         if kind not in headers["Accept"]:
             return 406, {}, b""
-        results = self.store.query(body.decode()).serialize(format=QueryResultsFormat.XML)
+        results = stores[ids[chosen]].query(body.decode()).serialize(format=QueryResultsFormat.XML)
         return 200, {"Content-Type": kind}, results
 
 

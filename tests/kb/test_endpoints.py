@@ -266,3 +266,13 @@ def test_choosing_one_of_an_inception_project(tmp_path):
         assert len(opened(tmp_path, f"{api.source}/kbs/pid-7-people/sparql")) == SAMPLE_ENTITIES
         with pytest.raises(KnowledgeBaseError, match="It has: People"):
             opened(tmp_path, api.source, part="Places")
+
+
+def test_an_inception_projects_wikidata_is_not_synced(tmp_path):
+    with Inception() as api, Endpoint() as wikidata:
+        api.load(SAMPLE)
+        wikidata.load(MARY + '<http://www.wikidata.org> schema:dateModified "2026-01-01" .')
+        api.wikidata = wikidata.store
+        status = synced(tmp_path, api).status("kb")
+        assert status.entities == SAMPLE_ENTITIES
+        assert "Wikidata is left out" in status.warnings[0]
