@@ -32,15 +32,19 @@ def file(name: str) -> Response:
 
 @blueprint.errorhandler(Unauthorized)
 def ask_for_token(error: Unauthorized) -> Response:
-    """The page is all in one piece, since no other file opens without a token."""
     response = explain(error)
-    if "text/html" in request.accept_mimetypes.values():
-        html = (_FOLDER / "locked.html").read_text("utf-8")
-        inline = re.findall(r"(?s)<(?:script|style)>(.*?)</", html)
-        hashes = (f"'sha256-{b64encode(sha256(i.encode()).digest()).decode()}'" for i in inline)
-        response.set_data(html)
-        response.mimetype = "text/html"
-        response.headers["Content-Security-Policy"] = _policy(" ".join(hashes))
+    wants_page = "text/html" in request.accept_mimetypes.values()
+    return single_file_page(response, "locked.html") if wants_page else response
+
+
+def single_file_page(response: Response, name: str) -> Response:
+    """For callers without a token, to whom no other file opens."""
+    html = (_FOLDER / name).read_text("utf-8")
+    inline = re.findall(r"(?s)<(?:script|style)>(.*?)</", html)
+    hashes = (f"'sha256-{b64encode(sha256(i.encode()).digest()).decode()}'" for i in inline)
+    response.set_data(html)
+    response.mimetype = "text/html"
+    response.headers["Content-Security-Policy"] = _policy(" ".join(hashes))
     return response
 
 

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from kb.entity import Entity
 from recommender.errors import NotFound
-from recommender.services.linking.search import look_up, searchable
+from recommender.services.linking.search import look_up, searchable, summary
 from recommender.web.context import json_response, query, service
 
 DEFAULT_LIMIT = 20
@@ -32,4 +32,4 @@ def lookup(recommender: str) -> Response:
 
 
 def _entry(entity: Entity) -> dict[str, str]:
-    return {"id": entity.iri, "l": entity.label, "d": entity.description}
+    return {"id": entity.iri, "l": entity.label, "d": summary(entity)}

@@ -1,30 +1,37 @@
 """Ranks a knowledge base's entities for a person who searches it. Uses nobody's annotations."""
 
 import math
-from collections.abc import Collection, Sequence
+import time
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from itertools import compress, repeat
 
-from rapidfuzz import fuzz
+import numpy as np
 
-from kb.entity import Entity, Match
+from kb.entity import Entity, Match, NameKind
 from kb.names import name_key
+from kb.relevance import begins_words, name_scores
 from kb.search import Browsable
-from recommender.errors import InvalidInput, NotFound
+from recommender.errors import InvalidInput, NotFound, Unavailable
 from recommender.services.linking.recommenders import Recommender
 
 LONGEST_QUERY = 1000
 _FEWEST_NAMES, _MOST_NAMES = 30, 200
 _MENTION_WEIGHT = 0.5
 _PROMINENCE_WEIGHT = 0.006
-_LABEL_BONUS = 0.03
+_ALIAS_PENALTY = 0.03
+_INEXACT_PENALTY = 0.05
+_LONGEST_ACRONYM = 4
+_PLAIN_SIGNS = str.maketrans("‐‑‒–—−‘’ʼ“”", "------'''\"\"")
 
 
 @dataclass(frozen=True)
 class Hit:
     entity: Entity
     score: float
-    exact: bool
+    equal: bool
+    """Whether the query is its id, its label or an exact synonym, signs and accents included."""
 
 
 def searchable(recommender: Recommender) -> Browsable:
@@ -33,42 +40,51 @@ def searchable(recommender: Recommender) -> Browsable:
     return kb
 
 
-def look_up(kb: Browsable, typed: str, mention: str, limit: int, deadline: float) -> list[Hit]:
-    """What was typed, perhaps only in part, decides; the mention orders what it leaves open."""
-    if by_id := _identified(kb, typed):
-        return by_id[:limit]
-    typed_key, mention_key = _key(typed), _key(mention)
-    texts = {key: text for key, text in ((mention_key, mention), (typed_key, typed)) if key}
-    breadth = min(max(limit, _FEWEST_NAMES), _MOST_NAMES)
-    found = dict(zip(texts, kb.similar(list(texts.values()), breadth, deadline), strict=True))
-    if not found:
-        return []
-    if not typed_key:
-        return _rank(_Query(mention_key, found[mention_key]))[:limit]
-    query = _Query(
-        typed_key, found[typed_key] + kb.completions(typed_key, breadth), unfinished=True
-    )
-    return _rank(query, _Query(mention_key, found[mention_key]) if len(found) > 1 else None)[:limit]
-
-
-def reconcile(
-    kb: Browsable, queries: Sequence[tuple[str, Collection[str]]], deadline: float
-) -> list[list[Hit]]:
-    """The ranked entities for each whole name and its wanted types, if any."""
-    keys = [_key(name) for name, _ in queries]
-    breadth = _MOST_NAMES if any(types for _, types in queries) else _FEWEST_NAMES
-    answers = kb.similar([name for name, _ in queries], breadth, deadline)
-    results = []
-    for (name, types), key, matches in zip(queries, keys, answers, strict=True):
-        hits = _identified(kb, name) or _rank(_Query(key, matches))
-        results.append([hit for hit in hits if not types or _is_of(kb, hit.entity, set(types))])
-    return results
-
-
-def _key(text: str) -> str:
+def check_query(text: str) -> str:
     if len(text) > LONGEST_QUERY:
         raise InvalidInput(f"A query may have at most {LONGEST_QUERY:,} characters.")
-    return name_key(text)
+    return text
+
+
+def look_up(kb: Browsable, typed: str, mention: str, limit: int, deadline: float) -> list[Hit]:
+    """What was typed, perhaps only in part, decides; the mention orders what it leaves open."""
+    if by_id := _identified(kb, check_query(typed)):
+        return by_id
+    texts = [text for text in dict.fromkeys((typed, check_query(mention))) if name_key(text)]
+    if not texts:
+        return []
+    breadth = min(max(limit, _FEWEST_NAMES), _MOST_NAMES)
+    found, *for_mention = kb.similar(texts, breadth, deadline)
+    if unfinished := texts[0] == typed:
+        found = found + kb.completions(name_key(typed), breadth)
+    if kb.live and time.monotonic() > deadline:
+        raise Unavailable("The knowledge base's endpoint has not answered yet. Search again.")
+    hits = _rank(texts[0], found, unfinished, mention, *for_mention)
+    return _with_notations(kb, typed, hits)[:limit]
+
+
+def find_names(kb: Browsable, names: Sequence[str], broad: bool) -> list[list[Hit]]:
+    """The ranked entities for each whole name. `broad` finds enough to choose from by type."""
+    answers = kb.similar(names, _MOST_NAMES if broad else _FEWEST_NAMES)
+    return [
+        _identified(kb, name) or _with_notations(kb, name, _rank(name, matches))
+        for name, matches in zip(names, answers, strict=True)
+    ]
+
+
+def types_of(kb: Browsable, entity: Entity) -> set[str]:
+    """With the superclasses that the knowledge base names."""
+    seen: set[str] = set()
+    level = set(entity.types)
+    while level:
+        seen |= level
+        level = {iri for each in kb.entities(list(level)).values() for iri in each.parents} - seen
+    return seen
+
+
+def summary(entity: Entity) -> str:
+    """What tells namesakes apart: "mathematician, 1815–1852", or its type and years."""
+    return ", ".join(filter(None, (entity.description or entity.type_label, entity.years)))
 
 
 def _identified(kb: Browsable, text: str) -> list[Hit]:
@@ -76,75 +92,65 @@ def _identified(kb: Browsable, text: str) -> list[Hit]:
     return [Hit(entity, 1.0, True) for entity in kb.entities(iris).values()]
 
 
-def _is_of(kb: Browsable, entity: Entity, wanted: set[str]) -> bool:
-    """Also through the subclasses that the knowledge base names."""
-    seen: set[str] = set()
-    level = set(entity.types)
-    while level and not level & wanted:
-        seen |= level
-        level = {iri for each in kb.entities(list(level)).values() for iri in each.parents} - seen
-    return bool(level)
+def _with_notations(kb: Browsable, text: str, hits: list[Hit]) -> list[Hit]:
+    """A notation such as "4.20" may be another entity's name too, so both are kept."""
+    coded = {entity.iri: Hit(entity, 1.0, True) for entity in kb.by_notation(text.strip())}
+    return [*coded.values(), *(hit for hit in hits if hit.entity.iri not in coded)]
 
 
-class _Query:
-    """A folded text, and what the search found for it, best first."""
-
-    def __init__(self, key: str, matches: list[Match], unfinished: bool = False) -> None:
-        self.key = key
-        self.matches = matches
-        self._unfinished = unfinished
-        found = dict.fromkeys(match.key for match in matches)
-        self._places = {name: place for place, name in enumerate(found)}
-
-    def fit(self, name: str) -> float:
-        """From 0 to 1, where only the same name gets 1."""
-        key = self.key
-        if key == name:
-            return 1.0
-        spelling = max(fuzz.ratio(key, name), fuzz.token_sort_ratio(key, name)) / 100
-        words = fuzz.token_set_ratio(key, name) / 100
-        # The search knows which parts of a name are rare, which the other measures do not.
-        standing = 5 / (5 + self._places.get(name, _MOST_NAMES))
-        similarity = 0.25 * spelling + 0.38 * words + 0.27 * standing
-        if self._unfinished and _begins_words(key, name):
-            covered = min(len(key) / len(name), 1.0)
-            return max(similarity, 0.75 + 0.05 * name.startswith(key) + 0.15 * covered)
-        return similarity
-
-
-def _rank(query: _Query, mention: _Query | None = None) -> list[Hit]:
-    fit = cache(query.fit)
+def _rank(
+    text: str,
+    found: list[Match],
+    unfinished: bool = False,
+    mention: str = "",
+    for_mention: Sequence[Match] = (),
+) -> list[Hit]:
+    key, matches = name_key(text), [*found, *for_mention]
+    scores = _scores(key, matches, found, unfinished)
+    contexts = _scores(name_key(mention), matches, for_mention) * bool(for_mention)
     best: dict[str, tuple[float, float, Entity]] = {}
-    for match in query.matches + (mention.matches if mention else []):
-        entity = match.entity
-        score = fit(match.key)
-        if query.key.startswith(f"{match.key} ") and _described(
-            query.key[len(match.key) :], entity
-        ):
+    for match, score, context in zip(matches, scores.tolist(), contexts.tolist(), strict=True):
+        entity, rest = match.entity, key.removeprefix(f"{match.key} ")
+        # People tell namesakes apart by typing on: "london canada", "john smith 1603".
+        if rest != key and begins_words(rest, name_key(f"{entity.type_label} {summary(entity)}")):
             score = 0.9
-        score += _LABEL_BONUS * (match.preferred - 1)
-        context = mention.fit(match.key) if mention else 0.0
-        if known := best.get(entity.iri):
-            score, context = max(score, known[0]), max(context, known[1])
-        best[entity.iri] = score, context, entity
-    exact = {match.entity.iri for match in query.matches if match.key == query.key}
+        score -= _ALIAS_PENALTY * (not match.preferred)
+        known = best.get(entity.iri, (0.0, 0.0))
+        best[entity.iri] = max(score, known[0]), max(context, known[1]), entity
+    same_key = {match.entity.iri for match in matches if match.key == key}
 
-    def order(scored: tuple[float, float, Entity]) -> tuple[float, str]:
-        score, context, entity = scored
+    ranked, spelling = [], _spelling(text)
+    for score, context, entity in best.values():
+        if equal := _is_named(entity, spelling):
+            score = max(score, 1 - _ALIAS_PENALTY)
+        elif entity.iri in same_key:
+            score -= _INEXACT_PENALTY
         prominence = math.log1p(entity.size) + 2 * math.log1p(entity.references)
-        # Being well known lifts an entity above its namesakes, but never above an exact match.
-        lift = min(_PROMINENCE_WEIGHT * prominence, 0.2) + (entity.iri in exact) * 0.2
-        return -(score + _MENTION_WEIGHT * context + lift), entity.iri
-
-    ranked = sorted(best.values(), key=order)
-    return [Hit(entity, max(score, 0.0), entity.iri in exact) for score, _, entity in ranked]
-
-
-def _begins_words(query: str, text: str) -> bool:
-    padded = f" {text}"
-    return all(f" {word}" in padded for word in query.split())
+        # Being well known lifts an entity above its namesakes, but never above a closer name.
+        lift = min(_PROMINENCE_WEIGHT * prominence, 0.2) + (
+            0.4 if equal else 0.2 * (entity.iri in same_key)
+        )
+        order = -(score + _MENTION_WEIGHT * context + lift), entity.iri
+        ranked.append((order, Hit(entity, score, equal)))
+    return [hit for _, hit in sorted(ranked)]
 
 
-def _described(words: str, entity: Entity) -> bool:
-    """People tell namesakes apart by typing on: "london canada"."""
-    return _begins_words(words, name_key(entity.description))
+def _scores(
+    key: str, matches: Sequence[Match], found: Sequence[Match], unfinished: bool = False
+) -> np.ndarray:
+    """Of `matches`, given what the search for this key has `found`, best first."""
+    places = {name: place for place, name in enumerate(dict.fromkeys(m.key for m in found))}
+    keys = [match.key for match in matches]
+    retrieval = 5 / (5 + np.array([places.get(name, _MOST_NAMES) for name in keys]))
+    return name_scores(key, keys, unfinished, retrieval)
+
+
+def _is_named(entity: Entity, spelling: str) -> bool:
+    exact = [kind <= NameKind.EXACT for kind in entity.alias_kinds] or repeat(True)
+    return spelling in map(_spelling, (*entity.labels, *compress(entity.aliases, exact)))
+
+
+def _spelling(name: str) -> str:
+    """Case counts only in short names, where it tells ALL from all and CO from Co."""
+    plain = " ".join(unicodedata.normalize("NFKC", name).translate(_PLAIN_SIGNS).split())
+    return plain.casefold() if len(plain) > _LONGEST_ACRONYM else plain
