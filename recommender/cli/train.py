@@ -55,6 +55,8 @@ def command(
             click.echo(
                 f"  {one.user}: documents {one.documents}, annotations {one.annotations},"
                 f" rejections {one.rejections}"
+                + " (the service has newer annotations, which stay)"
+                * one.kept_newer
             )
         click.echo("Fitting...", err=True)
         with Worker(service):

@@ -1,5 +1,7 @@
 """From XMI to a Document: the initial view's text, tokens, sentences and one layer."""
 
+import html
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
@@ -27,6 +29,7 @@ _NAME_HOLDERS = {
     tag_of("de.tudarmstadt.ukp.clarin.webanno.api.type.CASMetadata"): "sourceDocumentName",
     tag_of("de.tudarmstadt.ukp.dkpro.core.api.metadata.type.DocumentMetaData"): "documentTitle",
 }
+_PROJECT_NAME = re.compile(rb':CASMetadata xmi:id=[^<]{0,4000}? projectName="([^"<]{1,1000})"')
 
 _Row = tuple[str, str, str]
 """An annotation's id, begin and end."""
@@ -47,7 +50,15 @@ def read_document(xmi: bytes, schema: Schema, what: str) -> Document:
         problem = f"{what} has an id or offset that is not a whole number"
         raise InvalidInput(f"{problem}: {str(error)[:100]}") from error
     view = View(found.text, members, what)
-    return view.document(annotations, found.values_at, tokens, sentences, found.name)
+    return view.document(
+        annotations, found.values_at, found.types.__getitem__, tokens, sentences, found.name
+    )
+
+
+def project_name(xmi: bytes) -> str:
+    """Empty if the XMI does not tell. Found without parsing, which a train can mostly skip."""
+    found = _PROJECT_NAME.search(xmi)
+    return html.unescape(found[1].decode()) if found else ""
 
 
 def _integers(texts: Iterable[str]) -> np.ndarray:
@@ -66,6 +77,7 @@ class _Found:
     sentences: list[_Row] = field(default_factory=list)
     annotations: list[_Row] = field(default_factory=list)
     values: list[list[str]] = field(default_factory=list)
+    types: list[str] = field(default_factory=list)
     arrays: dict[str, list[str]] | None = None
     """Only for a feature whose values are references to arrays."""
 
@@ -86,6 +98,7 @@ def _gather(xmi: bytes, schema: Schema, what: str) -> _Found:
         if tag in layer and get(PREDICTED) != "true":
             found.annotations.append(row)
             found.values.append(values_of(element, schema.feature))
+            found.types.append(get(schema.type_feature, "") if schema.type_feature else "")
         if tag == _TOKEN:
             found.tokens.append(row)
         elif tag == _SENTENCE:

@@ -21,6 +21,7 @@ class Suggestion(NamedTuple):
     label: str | None
     score: float
     explanation: str
+    correction: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Annotator:
     anchoring: Anchoring = "tokens"
     cross_sentence: bool = False
     multi_valued: bool = False
+    type_feature: str | None = None
 
     def train_body(self, documents: Sequence[Document] | Mapping[int, Document]) -> bytes:
         """A mapping gives the documents' ids; otherwise they count from 0."""
@@ -65,13 +67,14 @@ class Annotator:
                 element.findtext(self.feature) or element.get(self.feature),
                 float(element.get(f"{self.feature}_score", 0)),
                 element.get(f"{self.feature}_score_explanation", ""),
+                element.get(f"{self.feature}_correction") == "true",
             )
             for element, (begin, end) in zip(elements, spans, strict=True)
         ]
 
     @property
     def _schema(self) -> Schema:
-        return Schema(self.layer, self.feature, self.multi_valued)
+        return Schema(self.layer, self.feature, self.multi_valued, type_feature=self.type_feature)
 
     def _document(self, number: int, document: Document) -> dict[str, Any]:
         xmi = write_xmi(document, self._schema).decode()

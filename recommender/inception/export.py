@@ -18,12 +18,10 @@ from recommender.errors import InvalidInput, TooLarge
 from recommender.inception import cas
 from recommender.inception.manifest import LearningRecord, Manifest, Target, read_manifest
 from recommender.inception.offsets import Offsets
-from recommender.inception.schema import Schema
+from recommender.inception.schema import INITIAL_USER, Schema
 from recommender.inception.serialized import read_serialized
 
 CURATION_USER = "CURATION_USER"
-INITIAL_USER = "INITIAL_CAS"
-"""Stands for the documents as they were imported, with any annotations that they came with."""
 
 MOST_FILE_BYTES = 1 << 30
 
@@ -46,6 +44,8 @@ class Export:
     """
     states: dict[tuple[str, str], str]
     """By user and document name: NEW, IN_PROGRESS, FINISHED or IGNORE."""
+    last_change: float = 0.0
+    """Of the project, in seconds since the epoch. 0 if the export does not tell."""
 
 
 def read_export(
@@ -76,7 +76,9 @@ def read_export(
         for document in documents
     }
     layer, feature = target.schema.layer, target.schema.feature
-    return Export(manifest.name, project, layer, feature, target.rules, users, states)
+    return Export(
+        manifest.name, project, layer, feature, target.rules, users, states, manifest.last_change()
+    )
 
 
 class _Contents:

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from cassis.typesystem import TYPE_NAME_STRING, TYPE_NAME_STRING_ARRAY
 
+from kb.plumbing import decode_json
 from recommender.documents import Anchoring, Layer
 from recommender.errors import InvalidInput
-from recommender.inception.schema import Schema, check_names, is_called
+from recommender.inception.schema import Schema, check_names, is_called, type_feature_among
 
 _CONCEPT_TYPES = ("kb:", "kb-multi:", "lookup:")
 _ANCHORING: dict[str, Anchoring] = {
@@ -42,6 +44,8 @@ class _Progress(msgspec.Struct):
     name: str
     state: str | None = None
     user: str = ""
+    updated: Any = None
+    timestamp: Any = None
 
 
 class LearningRecord(msgspec.Struct):
@@ -53,6 +57,7 @@ class LearningRecord(msgspec.Struct):
     begin: int
     end: int
     label: str | None = None
+    timestamp: Any = None
 
 
 class Target(NamedTuple):
@@ -70,6 +75,13 @@ class Manifest(msgspec.Struct):
     source_documents: list[_Progress] = []
     annotation_documents: list[_Progress] = []
     learning_records: list[LearningRecord] = []
+
+    def last_change(self) -> float:
+        """In seconds since the epoch, or 0 if nothing is dated. The export is no older."""
+        documents = self.source_documents + self.annotation_documents
+        times = [time for d in documents for time in (d.updated, d.timestamp)]
+        times += [record.timestamp for record in self.learning_records]
+        return max(map(_seconds, times), default=0.0)
 
     def states(self, curator: str) -> dict[tuple[str, str], str]:
         states = {(d.user, d.name): d.state or "NEW" for d in self.annotation_documents}
@@ -117,7 +129,8 @@ class Manifest(msgspec.Struct):
                 f"The project has several features to learn from: {_listed(targets)}. "
                 "Name the layer and the feature."
             )
-        check_names(targets[0].schema.layer, targets[0].schema.feature)
+        chosen = targets[0].schema
+        check_names(chosen.layer, chosen.feature, chosen.type_feature or chosen.feature)
         return targets[0]
 
     def _targets(self, layer_name: str | None, feature_name: str | None) -> list[Target]:
@@ -135,16 +148,23 @@ class Manifest(msgspec.Struct):
 
 
 def read_manifest(data: bytes) -> Manifest:
+    return decode_json(data, Manifest, "exportedproject.json", InvalidInput)
+
+
+def _seconds(time: Any) -> float:
+    """Releases write milliseconds or ISO 8601."""
     try:
-        return msgspec.json.decode(data, type=Manifest)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidInput(f"exportedproject.json cannot be read: {error}") from error
+        return datetime.fromisoformat(time).timestamp() if isinstance(time, str) else time / 1000
+    except (TypeError, ValueError, OverflowError):
+        return 0.0
 
 
 def _target(layer: _Layer, feature: _Feature) -> Target:
     multi_valued = feature.multi_value_mode == "ARRAY"
     rules = Layer(_ANCHORING[layer.anchoring_mode or "TOKENS"], layer.cross_sentence, multi_valued)
-    schema = Schema(layer.name, feature.name, multi_valued)
+    strings = [f.name for f in layer.features if f.enabled and f.type == TYPE_NAME_STRING]
+    sibling = type_feature_among(strings, feature.name)
+    schema = Schema(layer.name, feature.name, multi_valued, type_feature=sibling)
     concept = feature.type.startswith(_CONCEPT_TYPES)
     return Target(schema, rules, concept, layer.enabled and feature.enabled)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from graphlib import TopologicalSorter
 
 from cassis import TypeSystem
 from cassis.typesystem import (
@@ -13,7 +14,6 @@ from cassis.typesystem import (
     TypeNotFoundError,
 )
 from lxml import etree
-from toposort import toposort_flatten
 
 from recommender.errors import InvalidInput, TooLarge
 from recommender.inception import markup
@@ -22,9 +22,14 @@ TOKEN = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type.Token"
 SENTENCE = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type.Sentence"
 NAMED_ENTITY = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"
 PREDICTED = "inception_internal_predicted"
+INITIAL_USER = "INITIAL_CAS"
+"""Stands for the documents as they were imported, with any annotations that they came with."""
 
 MOST_TYPES = 5000
 """INCEpTION's own number about 250, and a layer adds one or two."""
+
+_TYPE_FEATURES = ("value", "type", "label", "category", "class", "tag", "kind")
+_SUGGESTION_DETAILS = ("_explanation", "_auto_accept")
 
 
 def tag_of(type_name: str) -> str:
@@ -43,12 +48,21 @@ class Schema:
     subtypes: frozenset[str] = frozenset()
     features: frozenset[str] = frozenset()
     """All features of the layer. Older releases lack some of those that describe a suggestion."""
+    type_feature: str | None = None
+    """Another string feature of the layer, which gives a span's type."""
 
 
 def type_of(tag: str) -> str:
     name = etree.QName(tag)
     package = (name.namespace or "").removeprefix("http:///").removesuffix(".ecore")
     return f"{package.replace('/', '.')}.{name.localname}".removeprefix("uima.noNamespace.")
+
+
+def type_feature_among(string_features: Iterable[str], feature: str) -> str | None:
+    """The one with a usual name for a type, or else the only one beside `feature`."""
+    others = [n for n in string_features if n != feature and not n.endswith(_SUGGESTION_DETAILS)]
+    usual = [n for word in _TYPE_FEATURES for n in sorted(others) if n.lower().endswith(word)]
+    return usual[0] if usual else others[0] if len(others) == 1 else None
 
 
 def is_called(name: str, wanted: str | None, *aliases: str) -> bool:
@@ -87,17 +101,23 @@ def read_schema(type_system: bytes, layer: str, feature: str) -> Schema:
         hint = _hint(feature, features)
         raise InvalidInput(f"The layer {layer!r} has no feature {feature!r}.{hint}")
 
-    holds = _text(features[feature], "rangeTypeName")
+    ranges = {name: _text(description, "rangeTypeName") for name, description in features.items()}
+    strings = [
+        name
+        for name, holds in ranges.items()
+        if types.contains_type(holds, True) and types.subsumes(TYPE_NAME_STRING, holds)
+    ]
+    holds = ranges[feature]
     multi_valued = holds == TYPE_NAME_STRING_ARRAY
-    is_string = types.contains_type(holds, True) and types.subsumes(TYPE_NAME_STRING, holds)
-    if not (multi_valued or is_string):
+    if not (multi_valued or feature in strings):
         raise InvalidInput(
             f"The feature {feature!r} holds {holds}. Choose a concept, lookup or string feature."
         )
     shared = multi_valued and _text(features[feature], "multipleReferencesAllowed") == "true"
     subtypes = frozenset(t.name for t in types.get_types() if layer_type.subsumes(t)) - {layer}
-    check_names(layer, feature, *subtypes)
-    return Schema(layer, feature, multi_valued, shared, subtypes, frozenset(features))
+    sibling = type_feature_among(strings, feature)
+    check_names(layer, feature, sibling or feature, *subtypes)
+    return Schema(layer, feature, multi_valued, shared, subtypes, frozenset(features), sibling)
 
 
 def check_names(*names: str) -> None:
@@ -117,7 +137,9 @@ def _hierarchy(descriptions: dict[str, markup.Element]) -> TypeSystem:
     types = TypeSystem()
     parents = {name: _text(d, "supertypeName") for name, d in descriptions.items()}
     try:
-        for name in toposort_flatten({name: {parent} for name, parent in parents.items()}):
+        for name in TopologicalSorter(
+            {n: [parent] for n, parent in parents.items()}
+        ).static_order():
             if name in parents and not types.contains_type(name, True):
                 types.create_type(name, parents[name])
     except (ValueError, TypeNotFoundError) as error:

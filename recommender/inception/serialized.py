@@ -59,14 +59,18 @@ class _Cas:
         annotations = self._select(schema.layer, members)
         cells = {code: self._cells(code) for code in set(self._heap[annotations[:, 0]].tolist())}
 
-        def values_at(row: int) -> list[str]:
+        def values_at(row: int, feature: str | None = schema.feature) -> list[str]:
             address = int(annotations[row, 0])
             # A feature that is newer than the document's last change is not in it yet.
-            cell = cells[self._heap[address]].get(schema.feature)
+            cell = cells[self._heap[address]].get(feature or "")
             return self._values(address, *cell) if cell else []
 
+        def type_at(row: int) -> str:
+            return "".join(values_at(row, schema.type_feature))
+
         tokens, sentences = self._select(TOKEN, members), self._select(SENTENCE, members)
-        return View(text, members, what).document(annotations, values_at, tokens, sentences, "")
+        view = View(text, members, what)
+        return view.document(annotations, values_at, type_at, tokens, sentences, "")
 
     def _initial_view(self) -> tuple[str, np.ndarray]:
         """The index is the number of views, then counted lists: the sofas, each view's members."""

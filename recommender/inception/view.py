@@ -24,22 +24,25 @@ class View:
         self,
         annotations: Table,
         values_at: Callable[[int], Iterable[str]],
+        type_at: Callable[[int], str],
         tokens: Table,
         sentences: Table,
         name: str,
     ) -> Document:
-        """`values_at` gives the feature's values for a row of `annotations`."""
+        """`values_at` gives the feature's values for a row of `annotations`, `type_at` its type."""
         spans, rows = self._place(annotations, "an annotation")
         labelled = tuple(
             Annotation(begin, end, tuple(dict.fromkeys(filter(str.strip, values_at(row)))))
             for (begin, end), row in zip(spans.tolist(), rows.tolist(), strict=True)
         )
+        types = zip(labelled, map(type_at, rows.tolist()), strict=True)
         return Document(
             self._text,
             labelled,
             tokens=self._place(tokens, "a token")[0],
             sentences=self._place(sentences, "a sentence")[0],
             name=name,
+            span_types={(a.begin, a.end): kind for a, kind in types if kind.strip()},
         )
 
     def _place(self, table: Table, kind: str) -> tuple[Spans, NDArray[np.intp]]:

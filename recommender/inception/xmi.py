@@ -28,11 +28,13 @@ from recommender.inception.schema import (
     is_called,
     read_schema,
     tag_of,
+    type_feature_among,
     type_of,
 )
 from recommender.inception.writer import Writer
 
 _DEFAULT_FEATURE = "identifier"
+_POSITION = {"sofa", "begin", "end"}
 _LINK = re.compile(r"(?:https?://|urn:)\S+")
 # These hold addresses too: of the file, of XML namespaces, or those that are words of the text.
 _NO_LAYER = re.compile(r"^uima\.|\.api\.(?:metadata|xml|segmentation)\.type\.")
@@ -65,7 +67,9 @@ def find_schema(
     check_names(layer, feature)
     if type_system and layer in describe_types(type_system):
         return read_schema(type_system, layer, feature)
-    return Schema(layer, feature, multi_valued=Schema(layer, feature, True) in seen)
+    strings = {s.feature for s in seen - linking if s.layer == layer and not s.multi_valued}
+    sibling = type_feature_among(filter(str.isidentifier, strings - _POSITION), feature)
+    return Schema(layer, feature, Schema(layer, feature, True) in seen, type_feature=sibling)
 
 
 def read_xmi(path: Path, schema: Schema) -> Document:
@@ -80,7 +84,9 @@ def write_xmi(document: Document, schema: Schema) -> bytes:
             writer.add(tag, place, {})
     annotations = document.annotations
     for annotation, place in zip(annotations, writer.places(annotations), strict=True):
-        writer.label(writer.add(tag_of(schema.layer), place, {}), schema, annotation.labels)
+        kind = document.span_types.get((annotation.begin, annotation.end))
+        typed = {schema.type_feature: markup.legal(kind)} if schema.type_feature and kind else {}
+        writer.label(writer.add(tag_of(schema.layer), place, typed), schema, annotation.labels)
     return writer.finish()
 
 
@@ -110,7 +116,11 @@ def write_type_system(schema: Schema, predicting: bool = False) -> str:
     for name in dict.fromkeys((SENTENCE, TOKEN, schema.layer)):
         types.create_type(name)
     features = {schema.feature: TYPE_NAME_STRING_ARRAY if schema.multi_valued else TYPE_NAME_STRING}
+    if schema.type_feature:
+        features[schema.type_feature] = TYPE_NAME_STRING
     if predicting:
+        features[f"{schema.feature}_correction"] = TYPE_NAME_BOOLEAN
+        features[f"{schema.feature}_correction_explanation"] = TYPE_NAME_STRING
         features[PREDICTED] = TYPE_NAME_BOOLEAN
         features[f"{schema.feature}_score"] = TYPE_NAME_DOUBLE
         features[f"{schema.feature}_score_explanation"] = TYPE_NAME_STRING

@@ -1,7 +1,8 @@
 """What each annotator was offered, and how that compared with what they then chose."""
 
 import time
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from enum import IntEnum
 
 import msgspec
@@ -34,11 +35,19 @@ _offers = Table(
     Column("made", Double, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
-_outcomes = Table("outcomes", metadata, owner_column(), Column("data", LargeBinary, nullable=False))
+_links = Table(
+    "link_outcomes",
+    metadata,
+    owner_column(),
+    Column("text", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+_Span = tuple[int, int]
 
 
 class Outcome(IntEnum):
-    """Of one link that an annotator made. Stored as one byte."""
+    """Of one link that an annotator made."""
 
     NOT_SUGGESTED = 0
     WRONG = 1
@@ -46,73 +55,97 @@ class Outcome(IntEnum):
 
 
 class Offered(msgspec.Struct, array_like=True):
-    first: dict[tuple[int, int], str]
+    first: dict[_Span, str]
     """The first suggestion for each span."""
-    settled: set[tuple[int, int]]
-    """Spans that were linked already, or whose outcome has been counted."""
+    linked: set[_Span]
+    """Spans that were linked already."""
 
-    @classmethod
-    def of(cls, document: Document, mentions: list[Mention]) -> "Offered":
-        first = {(int(m.begin), int(m.end)): m.candidates[0].id for m in mentions if m.candidates}
-        return cls(first, {(a.begin, a.end) for a in document.annotations if a.labels})
 
-    def settle(self, document: Document) -> list[Outcome]:
-        outcomes = []
-        for begin, end, labels in document.annotations:
-            if labels and (begin, end) not in self.settled:
-                self.settled.add((begin, end))
-                if (first := self.first.get((begin, end))) is None:
-                    outcomes.append(Outcome.NOT_SUGGESTED)
-                else:
-                    outcomes.append(Outcome.MATCHED if first in labels else Outcome.WRONG)
-        return outcomes
+class _Link(msgspec.Struct, array_like=True):
+    made: float
+    suggested: str | None
+    """What came first when the span was first linked, and so before the model learnt the link."""
+    outcome: Outcome | None = None
+    """As of the last train. None while the span has no link."""
 
 
 class History:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def offer(self, key: ModelKey, recommender: str, text: str, offered: Offered) -> None:
+    def offer(
+        self, key: ModelKey, recommender: str, document: Document, mentions: list[Mention]
+    ) -> None:
+        text, linked = text_digest(document.text), _labels(document)
+        first = {(int(m.begin), int(m.end)): m.candidates[0].id for m in mentions if m.candidates}
+        data = msgspec.msgpack.encode(Offered(first, set(linked)))
         theirs = _offers.c.owner == key.digest
         newest = select(_offers.c.made).where(theirs).order_by(_offers.c.made.desc())
         cutoff = newest.offset(_OPEN_DOCUMENTS).limit(1).scalar_subquery()
         with self._database.write() as connection:
             self._database.upsert(connection, owners, **key.row())
-            self._store(connection, key, recommender, text, offered)
+            # A predict may hold links that no train has brought yet.
+            self._save(connection, key, text, self._load(connection, key, text, linked))
+            row = {"owner": key.digest, "offered_by": recommender, "text": text}
+            self._database.upsert(connection, _offers, **row, made=time.time(), data=data)
             connection.execute(delete(_offers).where(theirs, _offers.c.made <= cutoff))
 
-    def settle(self, key: ModelKey, recommender: str, documents: Collection[Document]) -> None:
-        """Compares the new links in edited documents with what was last offered for them."""
-        by_text = {text_digest(document.text): document for document in documents}
-        theirs = (_offers.c.owner == key.digest) & (_offers.c.offered_by == recommender)
-        outcomes: list[Outcome] = []
+    def settle(self, key: ModelKey, changed: Mapping[str, Document | None]) -> None:
+        """Judges the links of these texts, by digest, as they stand now. None has no links left."""
         with self._database.write() as connection:
-            texts = select(_offers.c.text).where(theirs).order_by(_offers.c.made)
-            for text in filter(by_text.__contains__, connection.scalars(texts).all()):
-                found = select(_offers.c.data).where(theirs, _offers.c.text == text)
-                data = connection.execute(found).scalar_one()
-                offered = msgspec.msgpack.decode(data, type=Offered)
-                outcomes += offered.settle(by_text[text])
-                self._store(connection, key, recommender, text, offered)
-            if outcomes:
-                earlier = self.outcomes(connection, owners.c.owner == key.digest).get(key, b"")
-                data = earlier + bytes(outcomes)
-                self._database.upsert(connection, _outcomes, owner=key.digest, data=data)
+            for text, document in changed.items():
+                linked = _labels(document) if document else {}
+                links = self._load(connection, key, text, linked)
+                for span, link in links.items():
+                    link.outcome = _outcome(link.suggested, linked.get(span))
+                self._save(connection, key, text, links)
 
     def outcomes(self, connection: Connection, which: ColumnElement[bool]) -> dict[ModelKey, bytes]:
-        """Each owner's outcomes, oldest first."""
-        rows = connection.execute(select(owners, _outcomes.c.data).join(_outcomes).where(which))
-        return {ModelKey.of(row): row.data for row in rows}
+        """Each annotator's outcomes, oldest first."""
+        found: dict[ModelKey, list[tuple[float, int]]] = defaultdict(list)
+        for row in connection.execute(select(owners, _links.c.data).join(_links).where(which)):
+            links = _decode(row.data).values()
+            found[ModelKey.of(row)] += [(x.made, x.outcome) for x in links if x.outcome is not None]
+        return {key: bytes(outcome for _, outcome in sorted(each)) for key, each in found.items()}
 
-    def _store(
-        self, connection: Connection, key: ModelKey, recommender: str, text: str, offered: Offered
+    def _load(
+        self, connection: Connection, key: ModelKey, text: str, linked: Collection[_Span]
+    ) -> dict[_Span, _Link]:
+        """With those of `linked` that have been made since the last suggestions."""
+        row = {"owner": key.digest, "text": text}
+        data = connection.scalar(select(_links.c.data).filter_by(**row))
+        links = _decode(data) if data else {}
+        found = select(_offers.c.data).filter_by(**row).order_by(_offers.c.made.desc())
+        offers = [msgspec.msgpack.decode(one, type=Offered) for one in connection.scalars(found)]
+        for span in linked:
+            if offers and span not in links and not any(span in one.linked for one in offers):
+                suggested = next((one.first[span] for one in offers if span in one.first), None)
+                links[span] = _Link(time.time(), suggested)
+        return links
+
+    def _save(
+        self, connection: Connection, key: ModelKey, text: str, links: dict[_Span, _Link]
     ) -> None:
-        self._database.upsert(
-            connection,
-            _offers,
-            owner=key.digest,
-            offered_by=recommender,
-            text=text,
-            made=time.time(),
-            data=msgspec.msgpack.encode(offered),
-        )
+        if links:
+            data = msgspec.msgpack.encode(links)
+            self._database.upsert(connection, _links, owner=key.digest, text=text, data=data)
+
+
+def _decode(data: bytes) -> dict[_Span, _Link]:
+    return msgspec.msgpack.decode(data, type=dict[_Span, _Link])
+
+
+def _labels(document: Document) -> dict[_Span, set[str]]:
+    labels: dict[_Span, set[str]] = defaultdict(set)
+    for begin, end, linked in document.annotations:
+        if linked:
+            labels[begin, end].update(linked)
+    return labels
+
+
+def _outcome(suggested: str | None, labels: set[str] | None) -> Outcome | None:
+    if not labels:
+        return None
+    if suggested is None:
+        return Outcome.NOT_SUGGESTED
+    return Outcome.MATCHED if suggested in labels else Outcome.WRONG

@@ -28,6 +28,7 @@ class ModelKey(NamedTuple):
 
     recommender: str
     project: str
+    """Its id in INCEpTION. A name follows, after a space, if another project had that id first."""
     layer: str
     feature: str
     user: str | None
@@ -36,6 +37,10 @@ class ModelKey(NamedTuple):
     @property
     def digest(self) -> str:
         return digest(json.dumps(self).encode())
+
+    @property
+    def project_id(self) -> int:
+        return int(self.project.partition(" ")[0])
 
     def learns_from(self, annotator: "ModelKey") -> bool:
         return self in (annotator, annotator._replace(user=None))
@@ -77,8 +82,10 @@ def owner_column() -> Column[str]:
 
 def matching(**fields: str | None) -> ColumnElement[bool]:
     """A field that is None matches anything."""
-    stated = (owners.c[name] == value for name, value in fields.items() if value is not None)
-    return and_(true(), *stated)
+    stated = {name: owners.c[name] == value for name, value in fields.items() if value is not None}
+    if "project" in stated:
+        stated["project"] |= owners.c.project.startswith(f"{fields['project']} ", autoescape=True)
+    return and_(true(), *stated.values())
 
 
 def find_keys(connection: Connection, which: ColumnElement[bool]) -> list[ModelKey]:

@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from more_itertools import chunked
 from sqlalchemy import (
     Column,
     ColumnElement,
@@ -19,6 +19,7 @@ from sqlalchemy import (
     Table,
     Text,
     delete,
+    func,
     insert,
     select,
 )
@@ -41,6 +42,9 @@ _snapshots = Table(
     Column("rejections", Integer, nullable=False),
     Column("updated", Double, nullable=False),
     Column("manifest", LargeBinary, nullable=False),
+    # When the annotations, and the rejections, were known to be as stored.
+    Column("as_of", Double, nullable=False, server_default="0"),
+    Column("rejections_as_of", Double, nullable=False, server_default="0"),
 )
 _documents = Table(
     "documents",
@@ -58,6 +62,8 @@ class Entry(msgspec.Struct, frozen=True, array_like=True):
     """A digest of its text alone."""
     annotations: int
     rejections: int
+    unopened: bool = False
+    """Whether its annotations are only those that it was imported with."""
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -82,6 +88,27 @@ class _Stored(msgspec.Struct, array_like=True):
     sentences: bytes
     rejections: tuple[Rejection, ...]
     name: str
+    span_types: dict[tuple[int, int], str] = {}
+    date: str = ""
+    correspondents: tuple[str, ...] = ()
+
+
+class Update(NamedTuple):
+    """All of an annotator's documents at one moment."""
+
+    documents: Unread
+    as_of: float
+    """In seconds since the epoch, by `Snapshots.now`."""
+    unopened: Collection[str] = ()
+    """Digests."""
+    rejected: Unread | None = None
+    """None leaves the stored rejections."""
+
+
+class Replaced(NamedTuple):
+    changed: bool
+    overtaken: bool
+    """Whether newer annotations were stored already, and so stay."""
 
 
 def encode(document: Document) -> bytes:
@@ -94,6 +121,9 @@ def encode(document: Document) -> bytes:
             sentences,
             document.rejections,
             document.name,
+            dict(document.span_types),
+            document.date,
+            document.correspondents,
         )
     )
 
@@ -104,9 +134,9 @@ def _decode(data: bytes) -> Document:
         np.frombuffer(spans, "<i4").reshape(-1, 2).astype(np.int32)
         for spans in (stored.tokens, stored.sentences)
     )
-    return Document(
-        stored.text, stored.annotations, tokens, sentences, stored.rejections, stored.name
-    )
+    fields = msgspec.structs.asdict(stored)
+    fields.update(tokens=tokens, sentences=sentences)
+    return Document(**fields)
 
 
 def by_content(documents: list[Document]) -> Unread:
@@ -138,54 +168,65 @@ class Snapshots:
             found = select(_documents.c.digest, _documents.c.data).where(which)
             yield from ((row.digest, _decode(row.data)) for row in connection.execute(found))
 
-    def replace(
-        self,
-        connection: Connection,
-        key: ModelKey,
-        documents: Unread,
-        rejected: Unread | None = None,
-    ) -> bool:
-        """Says whether anything changed. Reads only the documents whose digests are new.
+    def now(self, connection: Connection) -> float:
+        """By the database's clock, which all machines share."""
+        if self._database.file:
+            return time.time()
+        return float(connection.scalar(select(func.extract("epoch", func.clock_timestamp()))) or 0)
 
-        Earlier rejections stay unless `rejected` is given.
-        """
+    def replace(self, connection: Connection, key: ModelKey, update: Update) -> Replaced:
+        """Keeps whichever is newer, and reads only the documents whose digests are new."""
+        theirs = _snapshots.c.owner == key.digest
         old = self.manifest(connection, key)
         stored = {entry.digest: entry for entry in old.documents + old.rejected}
         self._database.upsert(connection, owners, **key.row())
 
-        for name, read in {**documents, **(rejected or {})}.items():
-            if name not in stored:
-                document = read()
-                counts = len(document.annotations), len(document.rejections)
-                stored[name] = Entry(name, text_digest(document.text), *counts)
-                row = {"owner": key.digest, "digest": name, "data": encode(document)}
-                connection.execute(insert(_documents), row)
+        def entries(documents: Unread) -> Iterator[Entry]:
+            for name, read in documents.items():
+                if name not in stored:
+                    document = read()
+                    counts = len(document.annotations), len(document.rejections)
+                    stored[name] = Entry(name, text_digest(document.text), *counts)
+                    row = {"owner": key.digest, "digest": name, "data": encode(document)}
+                    connection.execute(insert(_documents), row)
+                yield msgspec.structs.replace(stored[name], unopened=name in update.unopened)
 
-        new = Manifest(
-            tuple(stored[name] for name in documents),
-            old.rejected if rejected is None else tuple(stored[name] for name in rejected),
-        )
-        if new == old:
-            return False
-        kept = {entry.digest for entry in new.documents + new.rejected}
-        for which in _among(key, stored.keys() - kept):
-            connection.execute(delete(_documents).where(which))
-        manifest = msgspec.msgpack.encode(new)
-        self._database.upsert(
-            connection,
-            _snapshots,
-            owner=key.digest,
-            version=digest(manifest),
-            documents=len(new.documents),
-            annotations=sum(entry.annotations for entry in new.documents),
-            rejections=sum(entry.rejections for entry in new.rejected),
-            updated=time.time(),
-            manifest=manifest,
-        )
-        return True
+        now = self.now(connection)
+        as_of = min(update.as_of, now)
+        times, parts = {}, {}
+        for part, column, documents in (
+            ("documents", _snapshots.c.as_of, update.documents),
+            ("rejected", _snapshots.c.rejections_as_of, update.rejected),
+        ):
+            # A stored time that is still to come means that the clock has been set back.
+            newer = select(column).where(theirs, column > as_of, column <= now)
+            if documents is not None and connection.scalar(newer) is None:
+                times[column.name], parts[part] = as_of, tuple(entries(documents))
+
+        new = msgspec.structs.replace(old, **parts)
+        if new != old:
+            kept = {entry.digest for entry in new.documents + new.rejected}
+            for which in _among(key, stored.keys() - kept):
+                connection.execute(delete(_documents).where(which))
+            manifest = msgspec.msgpack.encode(new)
+            self._database.upsert(
+                connection,
+                _snapshots,
+                owner=key.digest,
+                version=digest(manifest),
+                documents=len(new.documents),
+                annotations=sum(entry.annotations for entry in new.documents),
+                rejections=sum(entry.rejections for entry in new.rejected),
+                updated=time.time(),
+                manifest=manifest,
+            )
+        if times:
+            connection.execute(_snapshots.update().where(theirs).values(times))
+        return Replaced(new != old, "documents" not in parts)
 
 
 def _among(key: ModelKey, digests: Collection[str]) -> Iterator[ColumnElement[bool]]:
     """In batches, since a statement takes only so many parameters."""
-    for batch in chunked(digests, 500):
+    remaining = iter(digests)
+    while batch := list(islice(remaining, 500)):
         yield (_documents.c.owner == key.digest) & _documents.c.digest.in_(batch)

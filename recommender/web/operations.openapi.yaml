@@ -139,6 +139,19 @@ components:
       properties:
         status: {$ref: "#/components/schemas/Health"}
         problems: &strings {type: array, items: {type: string}}
+        notices:
+          type: array
+          description: Predictions of the last week that fell short, with the cure.
+          items:
+            type: object
+            required: [recommender, project, kind, count, last, message]
+            properties:
+              recommender: {type: string}
+              project: {type: integer}
+              kind: {enum: [partial, timeout, endpoint, unopened, plain_ids]}
+              count: {type: integer}
+              last: {type: number}
+              message: {type: string}
         version: {type: string}
         full_access: {type: boolean, description: False for a token limited to some recommenders.}
         knowledge_bases: {type: array, items: {$ref: "#/components/schemas/KnowledgeBaseStatus"}}
@@ -162,6 +175,7 @@ components:
         progress: {type: [string, "null"], description: What a running sync is doing.}
         error: {type: [string, "null"]}
         degraded: {type: boolean}
+        warnings: {type: array, items: {type: string}, description: What the last sync left out.}
     RecommenderStatus:
       type: object
       description: Also holds every setting of the recommender.
@@ -190,12 +204,14 @@ components:
       properties:
         recommenders: *strings
         project: {type: integer}
+        project_name: {type: [string, "null"]}
         layer: {type: string}
         feature: {type: string}
         user: {type: [string, "null"], description: Null for a model that a project shares.}
         documents: {type: integer}
         annotations: {type: integer}
         rejections: {type: integer}
+        dead_links: {type: integer, description: Links to ids that have left the knowledge base.}
         last_train: {type: number}
         last_fit: {type: [number, "null"]}
         fit_seconds: {type: [number, "null"]}
@@ -205,7 +221,7 @@ components:
         history:
           type: array
           description: >-
-            The links that annotators made, oldest first and in equal steps, against the last
+            The links that annotators made, as they stand now, oldest first and in equal steps, against the last
             suggestions that they were sent before making them.
           items:
             type: object

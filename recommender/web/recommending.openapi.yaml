@@ -1,6 +1,6 @@
 paths:
   /{recommender}/train:
-    post:
+    post: &train
       summary: Replace what has been learnt from one user, or learn from a project export
       description: >-
         Answers when the annotations are on disk and the next prediction knows them. The
@@ -54,10 +54,13 @@ paths:
                         documents: {type: integer}
                         annotations: {type: integer}
                         rejections: {type: integer}
+                        kept_newer:
+                          type: boolean
+                          description: The service has newer annotations of this user, which stay.
         "204": {description: The documents are stored.}
         default: {$ref: "#/components/responses/Problem"}
   /{recommender}/predict:
-    post:
+    post: &predict
       summary: Suggestions for one document, in INCEpTION's protocol
       parameters:
         - $ref: "#/components/parameters/Recommender"
@@ -83,6 +86,17 @@ paths:
                 properties:
                   document: {type: string, description: XMI.}
         default: {$ref: "#/components/responses/Problem"}
+  /{recommender}/as/{user}/train:
+    parameters: &user
+      - name: user
+        in: path
+        required: true
+        description: Whose model answers a predict that names the user INITIAL_CAS.
+        schema: {type: string}
+    post: *train
+  /{recommender}/as/{user}/predict:
+    parameters: *user
+    post: *predict
   /{recommender}/link:
     post:
       summary: Mentions and ranked candidates for a plain text
@@ -100,7 +114,26 @@ paths:
               additionalProperties: false
               properties:
                 text: {type: string}
+                spans:
+                  type: array
+                  description: Known mentions, which get candidates whatever they look like.
+                  items:
+                    type: object
+                    required: [begin, end]
+                    additionalProperties: false
+                    properties:
+                      begin: {type: integer}
+                      end: {type: integer}
+                      type: {type: string, description: "Such as PER or persName."}
+                date:
+                  type: string
+                  description: "When the text was written: 1843, 1843-07 or 1843-07-10."
+                correspondents:
+                  type: array
+                  description: Ids of the sender, the addressee and their places.
+                  items: {type: string}
                 project: {type: [integer, "null"]}
+                project_name: {type: [string, "null"]}
                 user: {type: [string, "null"]}
                 layer: {type: [string, "null"]}
                 feature: {type: [string, "null"]}
@@ -155,3 +188,5 @@ components:
               description: {type: string}
               score: {type: number, description: The probability that span and link are right.}
               explanation: {type: string}
+              type: {type: string, description: In words. Empty if unknown.}
+              dates: {type: string, description: The entity's years. Empty if unknown.}

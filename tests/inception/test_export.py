@@ -1,3 +1,4 @@
+from dataclasses import replace
 import random
 from io import BytesIO
 from zipfile import ZipFile, ZipInfo
@@ -8,7 +9,9 @@ import pytest
 from recommender.documents import Layer, Rejection
 from recommender.errors import InvalidInput
 from recommender.inception.export import CURATION_USER, INITIAL_USER, read_export
-from recommender.inception.schema import NAMED_ENTITY
+from recommender.inception.schema import NAMED_ENTITY, Schema
+from recommender.inception.xmi import write_xmi
+from tests.requests import marked
 from tests.inception.exports import ENTITY, feature, layer, pack, record, xmi, zipped
 from tests.shared import DATA, needs_shared_data
 
@@ -155,6 +158,7 @@ def test_what_is_no_sound_export_is_refused_by_name():
 def test_a_real_default_export():
     export = read_export(DATA / "cas" / "test-project-with-recommenders.zip")
     assert (export.project, export.layer, export.feature) == (141, "custom.Span", "label")
+    assert export.last_change == 1722899194.705
     [document] = export.users["admin"]
     # The two suggestions that its learning records show as accepted.
     assert {(179, 184, ("PER",)), (411, 418, ("LOC",))} <= set(document.annotations)
@@ -177,3 +181,11 @@ def test_a_damaged_serialised_cas_is_read_or_refused_but_never_crashes():
         except InvalidInput as error:
             refused += "u.ser" in str(error)
     assert refused > 50
+
+
+def test_a_string_feature_beside_the_link_gives_the_type():
+    typed = replace(marked("[Ada|urn:ada] wrote."), span_types={(0, 3): "PER"})
+    files = {"annotation/a/u.xmi": write_xmi(typed, Schema(ENTITY, "concept", type_feature="kind"))}
+    strings = [feature(name, "uima.cas.String") for name in ("comment", "kind")]
+    export = read_export(pack(files, layers=[layer(ENTITY, feature("concept"), *strings)]))
+    assert export.users["u"][0].span_types == {(0, 3): "PER"}

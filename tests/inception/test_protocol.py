@@ -135,11 +135,11 @@ def retyped(old, new):
 ENTITIES = '<!DOCTYPE x [<!ENTITY e SYSTEM "file:///nowhere"><!ENTITY a "aaaa">]>'
 TYPES = "".join(f"<typeDescription><name>a.T{n}</name></typeDescription>" for n in range(5000))
 REFUSALS = [
-    (lambda body: b"", "not valid JSON"),
-    (lambda body: body[:-20], "not valid JSON"),
-    (lambda body: body.decode().encode("utf-16"), "not valid JSON"),
+    (lambda body: b"", "not JSON"),
+    (lambda body: body[:-20], "not JSON"),
+    (lambda body: body.decode().encode("utf-16"), "not JSON"),
     (lambda body: b"[]", "Expected `object`"),
-    (lambda body: b'{"x":' + b"[" * 100_000, "not valid JSON"),
+    (lambda body: b'{"x":' + b"[" * 100_000, "not JSON"),
     (lambda body: body.replace(b'"metadata"', b'"meta"'), "metadata"),
     (edit(("metadata", "projectId"), "zero"), "projectId"),
     (edit(("metadata", "projectId"), 2**64), "projectId"),

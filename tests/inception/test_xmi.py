@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from lxml import etree
 
@@ -48,7 +50,8 @@ def test_layers_and_features_go_by_short_names_in_any_case(save):
     paths = [save(xmi("[Ada|urn:ada]")), save(xmi("[Ada|PER]", NAMED_ENTITY, "value"), "b.xmi")]
     assert find_schema(paths) == find_schema(paths, "entity") == Schema(ENTITY, "concept")
     assert find_schema(paths, feature="Value") == Schema(NAMED_ENTITY, "value")
-    assert find_schema(paths, "Named entity") == find_schema([]) == DEFAULT
+    assert find_schema([]) == DEFAULT
+    assert find_schema(paths, "Named entity") == replace(DEFAULT, type_feature="value")
     assert find_schema([], "custom.Span", "label") == Schema("custom.Span", "label")
 
 
@@ -105,3 +108,13 @@ def test_extending_a_real_file_loses_nothing(save, name):
     before, after = read_xmi(path, DEFAULT), read_xmi(save(extended), DEFAULT)
     assert set(after.annotations) == {added, *before.annotations}
     assert after.tokens.tolist() == before.tokens.tolist()
+
+
+@pytest.mark.parametrize("name", ["value", "entityType", "Sorte"])
+def test_another_string_feature_gives_the_spans_their_types(save, name):
+    schema = Schema(ENTITY, "concept", type_feature=name)
+    document = replace(marked("😀 [Ada|urn:ada] in [Bath]."), span_types={(9, 13): "LOC"})
+    path = save(write_xmi(document, schema))
+    assert read_xmi(path, find_schema([path])).span_types == {(9, 13): "LOC"}
+    save(write_type_system(schema, predicting=True).encode(), "TypeSystem.xml")
+    assert read_xmi(path, find_schema([path])).span_types == {(9, 13): "LOC"}

@@ -57,8 +57,9 @@ def pairs(answer):
 
 
 def test_an_annotators_session(java, start_server, people_kb):
-    url = start_server("--kb", people_kb, env={"LINKWRIGHT_TOKEN": "s" * 32}).url
-    linker = f"{url}/t/{'s' * 32}/linker"
+    token = "3f9a1c07b2e4d865a1"
+    url = start_server("--kb", people_kb, env={"LINKWRIGHT_TOKEN": token}).url
+    linker = f"{url}/t/{token}/linker"
     assert java("predict", f"{url}/linker", text(AWKWARD))["status"] == 401
 
     for name in ("concept", "from", "concepts"):

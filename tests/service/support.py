@@ -43,11 +43,17 @@ def taught(client, annotator, at="/linker"):
 def learnt_link(annotator, reply):
     """The answer to QUESTION. A drawn span always gets candidates, so guesses do not count."""
     suggestions = annotator.suggestions(reply)
-    return best_of(s for s in suggestions if s.explanation != "only a guess").get("Zorblatt Quix")
+    return best_of(s for s in suggestions if "only a guess" not in s.explanation).get(
+        "Zorblatt Quix"
+    )
 
 
 def models(client, at=""):
     return client.get(f"{at}/status").json["models"]
+
+
+def notices(client):
+    return client.get("/status").json["notices"]
 
 
 def detail(response, status):

@@ -1,3 +1,6 @@
+import time
+
+import pytest
 from click.testing import CliRunner
 
 from recommender.cli import main
@@ -8,14 +11,15 @@ from tests.service.support import ADA, BABBAGE, SOMERVILLE, detail, models, taug
 ANN, BEN = (Annotator(user, 3, ENTITY, "concept") for user in ("ann", "ben"))
 
 
-def export():
+def export(changed=None, rejecting="ab"):
     files = {
         "annotation/a/ann.xmi": xmi(f"London had [Zorblatt Quix|{ADA}]."),
         "annotation/b/ann.xmi": xmi("London again."),
         "annotation/a/ben.xmi": xmi(f"London had [Zorblatt Quix|{BABBAGE}]."),
     }
-    rejected = [record("ann", name, 0, 6, "http://example.org/london") for name in "ab"]
-    return pack(files, learning_records=rejected)
+    rejected = [record("ann", name, 0, 6, "http://example.org/london") for name in rejecting]
+    dated = [{"name": "a", "user": "ann", "state": "IN_PROGRESS", "timestamp": changed}]
+    return pack(files, learning_records=rejected, annotation_documents=dated)
 
 
 def learnt_from(client, annotator):
@@ -50,6 +54,27 @@ def test_rejections_outlast_ordinary_trains_unless_they_are_taken_back(make_clie
     assert learnt_from(client, ANN) == {
         "London had Zorblatt Quix.": ([], 1),
         "London again.": ([("http://example.org/london",)], 0),
+    }
+
+
+@pytest.mark.parametrize("changed", [None, 1_700_000_000_000, "2023-11-14T22:13:20.000Z"])
+def test_an_old_export_adds_its_rejections_and_leaves_newer_work(make_client, changed):
+    client = make_client()
+    train(client, ANN, f"London had [Zorblatt Quix|{SOMERVILLE}].")
+    learnt = client.post("/linker/train?project=3", data=export(changed).read()).json["learnt"]
+    assert [(one["user"], one["kept_newer"]) for one in learnt] == [("ann", True), ("ben", False)]
+    assert (taught(client, ANN), taught(client, BEN)) == (SOMERVILLE, BABBAGE)
+    assert learnt_from(client, ANN)["London again."] == ([], 1)
+
+
+def test_a_newer_export_replaces_older_work_and_outlasts_an_older_export(make_client):
+    client = make_client()
+    train(client, ANN, f"London had [Zorblatt Quix|{SOMERVILLE}].")
+    client.post("/linker/train?project=3", data=export(time.time() * 1000).read())
+    client.post("/linker/train?project=3", data=export(1000, rejecting="").read())
+    assert learnt_from(client, ANN) == {
+        "London had Zorblatt Quix.": ([(ADA,)], 1),
+        "London again.": ([], 1),
     }
 
 

@@ -1,8 +1,12 @@
 import json
+import time
 from dataclasses import replace
+from io import BytesIO
+from threading import Thread
 
 import pytest
 
+from kb.errors import KnowledgeBaseError
 from tests.requests import Annotator, marked
 from tests.service.support import (
     ADA,
@@ -148,22 +152,81 @@ def test_link_lists_the_choices_when_several_models_fit(make_client):
     assert linked(client, user="alice", project=7) == [(6, "Zorblatt Quix", BABBAGE)]
 
 
-def test_history_compares_each_new_link_with_what_was_offered_before_it(client):
-    def edit(ada="Ada Lovelace", mary="Mary Somerville", other="qq"):
-        text = f"So {ada} and {mary} wrote of {other}."
-        train(client, ALICE, text, wait=True)
-        first_links(client, ALICE, text)
+def test_link_takes_typed_spans_and_what_is_known_of_the_letter(make_client):
+    client = make_client()
+    asked = {"text": "To Lovlace.", "date": "1843-07", "correspondents": [BABBAGE]}
+    span = {"begin": 3, "end": 10, "type": "PER"}
+    [mention] = client.post("/linker/link", json=asked | {"spans": [span]}).json["mentions"]
+    assert (mention["text"], mention["score"], mention["candidates"][0]["id"]) == (
+        "Lovlace",
+        1,
+        ADA,
+    )
+    assert {"type", "dates"} <= mention["candidates"][0].keys()
+    for change, cause in (({"date": "July"}, "'date'"), ({"spans": [span | {"end": 99}]}, "99")):
+        assert cause in detail(client.post("/linker/link", json=asked | change), 400)
 
-    ada, mary = f"[Ada Lovelace|{ADA}]", f"[Mary Somerville|{BABBAGE}]"
-    first_links(client, ALICE, "So Ada Lovelace and Mary Somerville wrote of qq.")
-    edit(ada)
-    edit(ada, "[Mary Somerville]")
-    edit(ada, mary)
-    edit(ada, mary, f"[qq|{ADA}]")
-    [model] = models(client)
-    assert model["history"] == [{"until": 3, "links": 3, "suggested": 2, "matched": 1}]
+
+def test_span_types_are_stored_with_the_links(make_client):
+    client, typing = make_client(), replace(ALICE, type_feature="value")
+    key = client.service.recommender("linker").annotator(0, ALICE.layer, ALICE.feature, "alice")
+    for kind in ("PER", "ORG"):
+        document = replace(marked(f"[Ada|{ADA}] met [Bab]."), span_types={(8, 11): kind})
+        client.post("/linker/train", data=typing.train_body([document]))
+        [stored] = make_client().service.model_cache.current(key).corpus.documents
+        assert stored.span_types == {(8, 11): kind}
 
 
-def test_annotations_that_were_never_predicted_make_no_history(client):
-    teach(client, ALICE, wait=True)
-    assert models(client)[0]["history"] == []
+@pytest.mark.parametrize("newer_changes_anything", [True, False])
+def test_the_train_that_began_last_wins(make_client, newer_changes_anything):
+    client, other = make_client(), make_client()
+    teach(client, ALICE, SOMERVILLE if newer_changes_anything else BABBAGE)
+
+    class SlowUpload(BytesIO):
+        def readinto(self, buffer):
+            if not self.tell():
+                overtaking = Thread(target=teach, args=[other, ALICE, BABBAGE])
+                overtaking.start()
+                overtaking.join()
+            return super().readinto(buffer)
+
+    older = ALICE.train_body([marked(f"A letter from [Zorblatt Quix|{ADA}] came.")])
+    assert client.post("/linker/train", input_stream=SlowUpload(older)).status_code == 204
+    assert taught(client, ALICE) == BABBAGE
+    teach(client, ALICE, ADA)
+    assert taught(client, ALICE) == ADA
+
+
+def test_trains_go_on_after_the_clock_is_set_back(make_client, monkeypatch):
+    client, now = make_client(), time.time
+    teach(client, ALICE)
+    monkeypatch.setattr(time, "time", lambda: now() - 3600)
+    teach(client, ALICE, BABBAGE)
+    assert taught(client, ALICE) == BABBAGE
+
+
+def test_status_counts_links_to_ids_that_have_left_the_knowledge_base(client, people_kb):
+    train(client, ALICE, f"[Ada Lovelace|{ADA}], [she|{ADA}] and [Babbage|{BABBAGE}].", wait=True)
+    assert models(client)[0]["dead_links"] == 0
+    people_kb.write_text(people_kb.read_text().replace(":ada ", ":lovelace "))
+    assert client.post("/knowledge-bases/people/refresh?wait=true").status_code == 200
+    assert models(client)[0]["dead_links"] == 2
+
+
+def test_a_limited_token_sees_the_problems_of_its_own_knowledge_bases(
+    make_client, people_kb, tmp_path
+):
+    theirs = tmp_path / "theirs.ttl"
+    theirs.write_text(people_kb.read_text())
+    names = "people", "theirs"
+    client = make_client(
+        kb=[people_kb, theirs],
+        recommenders={name: {"knowledge_bases": [name]} for name in names},
+        tokens={n: {"value": f"{n}-3f9a1c07b2e4d865", "recommenders": [n]} for n in names},
+    )
+    theirs.write_text("this is not Turtle")
+    with pytest.raises(KnowledgeBaseError):
+        client.service.catalog.refresh("theirs")
+    unharmed, harmed = (client.get(f"/t/{name}-3f9a1c07b2e4d865/status").json for name in names)
+    assert (unharmed["status"], unharmed["problems"]) == ("ok", [])
+    assert (harmed["status"], "theirs" in harmed["problems"][0]) == ("degraded", True)

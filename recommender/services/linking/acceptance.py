@@ -2,11 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from recommender.documents import Document, Mention
-from recommender.storage.history import History, Offered
+from recommender.storage.history import History
 from recommender.storage.owners import ModelKey, text_digest
 
 _BACKLOG = 100
@@ -24,17 +24,18 @@ class AcceptanceLog:
     def offered(
         self, key: ModelKey, recommender: str, document: Document, mentions: list[Mention]
     ) -> None:
-        text, offered = text_digest(document.text), Offered.of(document, mentions)
-        self._later(lambda: self._history.offer(key, recommender, text, offered))
+        self.later(lambda: self._history.offer(key, recommender, document, mentions))
 
-    def chosen(self, key: ModelKey, recommender: str, documents: Collection[Document]) -> None:
-        self._later(lambda: self._history.settle(key, recommender, documents))
+    def chosen(self, key: ModelKey, edited: Iterable[Document], dropped: Iterable[str]) -> None:
+        """`dropped` are the digests of texts that have no annotations any more."""
+        changed = dict.fromkeys(dropped) | {text_digest(d.text): d for d in edited}
+        self.later(lambda: self._history.settle(key, changed))
 
-    def flush(self) -> None:
-        self._thread.submit(lambda: None).result()
+    def flush(self, timeout: float | None = None) -> None:
+        wait([self._thread.submit(lambda: None)], timeout)
 
-    def _later(self, write: Callable[[], None]) -> None:
-        """These are statistics: when the database lags or fails, they are left out."""
+    def later(self, write: Callable[[], None]) -> None:
+        """For statistics: when the database lags or fails, they are left out."""
 
         def run() -> None:
             try:

@@ -7,11 +7,12 @@ from typing import IO, NamedTuple
 
 from recommender.errors import InvalidInput
 from recommender.inception.export import read_export
+from recommender.services.linking.projects import identify
 from recommender.services.linking.recommenders import Recommender
 from recommender.services.linking.training import check_length, store
 from recommender.services.service import Service
 from recommender.storage.owners import ModelKey
-from recommender.storage.snapshots import by_content
+from recommender.storage.snapshots import Update, by_content
 
 
 class Imported(NamedTuple):
@@ -22,6 +23,8 @@ class Imported(NamedTuple):
     documents: int
     annotations: int
     rejections: int
+    kept_newer: bool
+    """Whether the service has newer annotations of this user, which stay."""
 
 
 def train_from_export(
@@ -33,7 +36,7 @@ def train_from_export(
     feature: str | None = None,
     progress: Callable[[list[str]], Iterable[str]] = iter,
 ) -> tuple[list[Imported], set[ModelKey]]:
-    """Replaces the snapshot of each user in the export, as their own train would.
+    """Replaces the snapshot of each user in the export, unless the stored one is newer.
 
     Also returns the keys of the models that learn from them.
     """
@@ -55,15 +58,19 @@ def train_from_export(
     for user, documents in users.items():
         annotated = [replace(d, rejections=()) for d in documents if d.annotations]
         # Kept apart, so that they outlast the ordinary trains that replace the annotations.
-        rejected = [replace(d, annotations=()) for d in documents if d.rejections]
+        rejected = [replace(d, annotations=(), span_types={}) for d in documents if d.rejections]
+        unopened = [d for d in annotated if export.states[user, d.name] == "NEW"]
         key = recommender.annotator(project, export.layer, export.feature, user)
-        keys |= store(service, key, by_content(annotated), by_content(rejected))
-        recommender.engine.resolve(annotated)
+        key = identify(service, key, export.name, annotated.copy)
+        update = Update(
+            by_content(annotated), export.last_change, by_content(unopened), by_content(rejected)
+        )
+        kept_newer = store(service, recommender, key, export.name, update).overtaken
+        keys |= service.model_keys(key)
         counts = (
+            len(annotated),
             sum(len(d.annotations) for d in annotated),
             sum(len(d.rejections) for d in rejected),
         )
-        imported.append(
-            Imported(project, export.layer, export.feature, user, len(annotated), *counts)
-        )
+        imported.append(Imported(project, export.layer, export.feature, user, *counts, kept_newer))
     return imported, keys

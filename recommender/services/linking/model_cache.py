@@ -42,8 +42,6 @@ class TrainingSet:
     def stats(self) -> AnnotationStats:
         return AnnotationStats(self.documents)
 
-    memory = property(lambda self: self.stats)
-
 
 @dataclass(frozen=True)
 class ModelState:
@@ -145,17 +143,24 @@ class ModelCache:
         )
 
     def _sources(self, connection: Connection, annotators: list[ModelKey]) -> list[_Sources]:
-        """One per text. Where the curator has a version, it stands for all annotators."""
+        """One per text. The curator's version stands for all, and an imported one for nobody."""
         by_text: dict[str, list[tuple[ModelKey, str]]] = defaultdict(list)
+        imported: dict[str, tuple[ModelKey, str]] = {}
         curated: set[str] = set()
+        opened: set[str] = set()
         # In a fixed order, so that one annotator's edit leaves the other texts as they were.
         for source in sorted(annotators, key=lambda source: (source.user != CURATOR, source.user)):
             manifest = self._snapshots.manifest(connection, source)
             for entry in manifest.documents + manifest.rejected:
-                if entry.text not in curated:
+                if entry.unopened and len(annotators) > 1:
+                    imported.setdefault(entry.text, (source, entry.digest))
+                elif entry.text not in curated:
                     by_text[entry.text].append((source, entry.digest))
+            opened |= {entry.text for entry in manifest.documents if not entry.unopened}
             if source.user == CURATOR:
-                curated = {entry.text for entry in manifest.documents}
+                curated = set(opened)
+        for text in sorted(imported.keys() - opened):
+            by_text[text].insert(0, imported[text])
         return list(map(tuple, by_text.values()))
 
 

@@ -25,7 +25,7 @@ class Engine:
         self.embeddings = embeddings if self.names else None
         self._catalog = catalog
         self._lock = threading.Lock()
-        self._current: tuple[str | None, Linker] | None = None
+        self._linkers: dict[bool, tuple[str | None, Linker]] = {}
 
     def ready(self) -> bool:
         return all(self._catalog.status(name).ready for name in self.names)
@@ -44,19 +44,28 @@ class Engine:
                 time.sleep(0.1)
         return self._catalog.open(self.names) if self.names else None
 
-    def linker(self, timeout: float = 0.0) -> Linker:
+    def local_knowledge_base(self) -> Browsable | None:
+        """Without live searches, so it never waits. None unless every part has an index."""
+        return self._catalog.open(self.names, offline=True) if self.names and self.ready() else None
+
+    def linker(self, timeout: float = 0.0, offline: bool = False) -> Linker:
         kb = self.knowledge_base(timeout)
+        if offline:
+            kb = self.local_knowledge_base()
         version = None if kb is None else kb.version
         with self._lock:
-            if self._current is None or self._current[0] != version:
-                self._current = version, Linker(kb, self.method, self.embeddings)
-            return self._current[1]
+            if offline not in self._linkers or self._linkers[offline][0] != version:
+                self._linkers[offline] = version, Linker(kb, self.method, self.embeddings)
+            return self._linkers[offline][1]
 
-    def resolve(self, documents: list[Document]) -> None:
-        """Looks up the entities that annotators have added since the last sync."""
+    def resolve(self, documents: list[Document], timeout: float = 0.0) -> None:
+        """Looks up the entities that annotators have added since the last sync.
+
+        Answers that come after the timeout are still stored.
+        """
         if self.names:
             iris = {iri for d in documents for a in d.annotations for iri in a.labels}
-            self._catalog.resolve(self.names, sorted(iris))
+            self._catalog.resolve(self.names, sorted(iris), timeout=timeout)
 
     def encoded(self) -> bool:
         """Whether the knowledge base's vectors are complete."""

@@ -11,6 +11,7 @@ from recommender.storage.models import Fit
 from recommender.storage.owners import ModelKey, digest, find_keys, owners
 
 _INDEXING_SECONDS = 60.0
+_RESOLVE_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ def refit(service: Service, job: Job) -> None:
     if not corpus.by_sources or (old and old[1:4] == (corpus.version, method, vectors)):
         return
 
+    engine.resolve(corpus.documents, _RESOLVE_SECONDS)
     started = time.monotonic()
     model = engine.linker().fit(corpus.documents)
     seconds = time.monotonic() - started

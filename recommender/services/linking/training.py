@@ -7,14 +7,18 @@ from functools import cache, partial
 from recommender.documents import Document
 from recommender.errors import TooLarge, Unavailable
 from recommender.inception.messages import TrainRequest
+from recommender.inception.schema import INITIAL_USER
+from recommender.services.linking.projects import identify
 from recommender.services.linking.recommenders import Recommender
 from recommender.services.service import REFITS, Service
 from recommender.settings import Limits
-from recommender.storage.owners import ModelKey
-from recommender.storage.snapshots import Unread
+from recommender.storage.owners import CURATOR, ModelKey
+from recommender.storage.projects import record_name
+from recommender.storage.snapshots import Replaced, Update
 
 DEBOUNCE_SECONDS = 3.0
 """A refit waits for a pause of this length, so that it leaves the cores to a busy annotator."""
+_RESOLVE_SECONDS = 2.0
 _ENCODING_SECONDS = 300.0
 _REFIT_SECONDS = 1500.0
 
@@ -28,39 +32,52 @@ def check_length(document: Document, limits: Limits) -> Document:
     return document
 
 
-def train(service: Service, recommender: Recommender, request: TrainRequest) -> set[ModelKey]:
-    """Replaces the user's snapshot, and returns the keys of the models that learn from it."""
-    if not request.documents:  # Only documents name the user.
+def train(
+    service: Service, recommender: Recommender, request: TrainRequest, began: float
+) -> set[ModelKey]:
+    """Replaces the user's snapshot, and returns the keys of the models that learn from it.
+
+    `began` is the `time.monotonic` at which the request arrived. The train that began last wins.
+    """
+    if request.user == INITIAL_USER:  # Nothing tells whose train this is.
         return set()
-    key = recommender.annotator(request.project, request.layer, request.feature, request.user)
     limits = service.settings.limits
 
     def checked(read: Callable[[], Document]) -> Document:
         return check_length(read(), limits)
 
-    documents = {sent.digest: cache(partial(checked, sent.read)) for sent in request.documents}
+    # What a curator has not opened is not curated.
+    sent = [one for one in request.documents if not (one.unopened and request.user == CURATOR)]
+    documents = {one.digest: cache(partial(checked, one.read)) for one in sent}
+    key = recommender.annotator(request.project, request.layer, request.feature, request.user)
+    key = identify(service, key, request.project_name, lambda: (r() for r in documents.values()))
     with service.database.read() as connection:
-        stored = {entry.digest for entry in service.snapshots.manifest(connection, key).documents}
-    # Parsed before the write begins, so that other annotators' trains need not wait for it.
-    edited = [read() for name, read in documents.items() if name not in stored]
-
-    keys = store(service, key, documents)
-    if edited:
-        service.acceptance.chosen(key, recommender.name, edited)
-        recommender.engine.resolve(edited)
-    return keys
+        as_of = service.snapshots.now(connection) - (time.monotonic() - began)
+    unopened = {one.digest for one in sent if one.unopened}
+    store(service, recommender, key, request.project_name, Update(documents, as_of, unopened))
+    return service.model_keys(key)
 
 
 def store(
-    service: Service, key: ModelKey, documents: Unread, rejected: Unread | None = None
-) -> set[ModelKey]:
-    """The snapshot and the wish for a refit are one write, so neither is found alone."""
-    keys = service.model_keys(key)
+    service: Service, recommender: Recommender, key: ModelKey, project_name: str, update: Update
+) -> Replaced:
+    """The snapshot and the job that refits it are one write, so neither is found alone."""
+    with service.database.read() as connection:
+        before = service.snapshots.manifest(connection, key).documents
+    stored = {entry.digest for entry in before}
+    # Parsed before the write begins, so that other annotators' trains need not wait for it.
+    edited = [read() for name, read in update.documents.items() if name not in stored]
     with service.database.write() as connection:
-        if service.snapshots.replace(connection, key, documents, rejected):
-            for model in keys:
-                service.enqueue_refit(connection, model, DEBOUNCE_SECONDS)
-    return keys
+        replaced = service.snapshots.replace(connection, key, update)
+        if not replaced.overtaken:
+            record_name(service.database, connection, key, project_name)
+        for model in service.model_keys(key) if replaced.changed else ():
+            service.enqueue_refit(connection, model, DEBOUNCE_SECONDS)
+    if replaced.changed and not replaced.overtaken:
+        dropped = [entry.text for entry in before if entry.digest not in update.documents]
+        service.acceptance.chosen(key, edited, dropped)
+        recommender.engine.resolve(edited, _RESOLVE_SECONDS)
+    return replaced
 
 
 def wait_for_refits(service: Service, recommender: Recommender, keys: set[ModelKey]) -> None:

@@ -1,11 +1,16 @@
 """Whether the service works, and what it has learnt."""
 
 import shutil
+from collections import Counter
 from dataclasses import asdict
 from importlib.metadata import version
+from threading import Lock
 from typing import Any, Literal, NamedTuple
 
+from cachetools import LRUCache, cached
+
 from recommender.errors import Unavailable
+from recommender.services.linking import notices
 from recommender.services.linking.instructions import INCEPTION_SETTINGS
 from recommender.services.linking.model_cache import version_of
 from recommender.services.linking.recommenders import Engine, Recommender
@@ -15,13 +20,18 @@ from recommender.settings import Settings
 from recommender.storage.history import Outcome
 from recommender.storage.jobs import JobState
 from recommender.storage.owners import ModelKey, owners
+from recommender.storage.projects import find_names
 from recommender.storage.snapshots import Snapshot
 from recommender.storage.workers import living_workers
 
 _FULL_BYTES = 10e6
+_EVERYTHING = Grant()
+_FLUSH_SECONDS = 1.0
 _CHART_POINTS = 40
 _SMALLEST_STEP = 5
 _WORKER_START_SECONDS = 30.0
+_DEAD_LINKS: LRUCache[object, int] = LRUCache(10_000)
+_DEAD_LINKS_LOCK = Lock()
 
 
 class Health(NamedTuple):
@@ -29,15 +39,17 @@ class Health(NamedTuple):
     problems: list[str]
 
 
-def health(service: Service) -> Health:
+def health(service: Service, grant: Grant = _EVERYTHING) -> Health:
+    """Of what the grant opens."""
     try:
         with service.database.read() as connection:
             workers = living_workers(connection)
     except Unavailable as error:
-        return Health("unavailable", [str(error)])
+        return Health("unavailable", [str(error) if grant.full else "The database cannot be used."])
 
     problems, starting = [], False
-    for name in service.settings.knowledge_bases:
+    bases = _knowledge_bases(service, grant)
+    for name in bases:
         state = service.catalog.status(name)
         if state.error or state.degraded:
             problems.append(f"Knowledge base '{name}': {state.error or 'its endpoint is slow'}")
@@ -48,9 +60,14 @@ def health(service: Service) -> Health:
         problems.append("No worker is running, so models are not refitted.")
     if shutil.disk_usage(service.settings.data_dir).free < _FULL_BYTES:
         problems.append("The disk that holds the data folder is full, or nearly.")
-    for lane, _ in service.jobs.given_up():
-        problems.append(f"A job in the lane '{lane}' keeps ending its process, and was given up.")
-    if starting and not any(e.names and e.ready() for e in service.engines.values()):
+    for lane in dict.fromkeys(lane for lane, _ in service.jobs.given_up() if grant.full):
+        job = "A refit" if lane == REFITS else "A sync" if "@" in lane else "An alignment job"
+        problems.append(
+            f"{job} was given up, because its worker died each time. The likeliest cause is too"
+            " little memory."
+        )
+    engines = [r.engine for r in service.recommenders.values() if grant.opens(r.name)]
+    if starting and not any(engine.names and engine.ready() for engine in engines):
         return Health("unavailable", problems)
     return Health("degraded" if problems else "ok", problems)
 
@@ -58,17 +75,16 @@ def health(service: Service) -> Health:
 def status(service: Service, grant: Grant, url: str) -> dict[str, Any]:
     """Only what the grant opens. `url` is the service's, with the caller's own token."""
     recommenders = [r for r in service.recommenders.values() if grant.opens(r.name)]
-    used = {name for recommender in recommenders for name in recommender.engine.names}
-    state = health(service)
+    state = health(service, grant)
+    service.acceptance.flush(_FLUSH_SECONDS)
     answer: dict[str, Any] = {
         "status": state.status,
-        "problems": state.problems if grant.full else [],
+        "problems": state.problems,
+        "notices": notices.recent(service, recommenders),
         "version": version("linkwright"),
         "full_access": grant.full,
         "knowledge_bases": [
-            knowledge_base_status(service, name)
-            for name in service.settings.knowledge_bases
-            if grant.full or name in used
+            knowledge_base_status(service, name) for name in _knowledge_bases(service, grant)
         ],
         "recommenders": [recommender_status(service, r, url) for r in recommenders],
         "models": _models(service, recommenders),
@@ -78,6 +94,11 @@ def status(service: Service, grant: Grant, url: str) -> dict[str, Any]:
             answer["workers"] = sum(worker.refits for worker in living_workers(connection))
         answer["jobs"] = service.jobs.backlog()
     return answer
+
+
+def _knowledge_bases(service: Service, grant: Grant) -> list[str]:
+    used = {n for r in service.recommenders.values() if grant.opens(r.name) for n in r.engine.names}
+    return [name for name in service.settings.knowledge_bases if grant.full or name in used]
 
 
 def knowledge_base_status(service: Service, name: str) -> dict[str, Any]:
@@ -110,6 +131,7 @@ def _models(service: Service, recommenders: list[Recommender]) -> list[dict[str,
         snapshots = service.snapshots.find(connection, which)
         fits = service.models.find(connection, which)
         outcomes = service.history.outcomes(connection, which)
+        names = {(key.recommender, key.project): n for key, n in find_names(connection, which)}
     jobs = service.jobs.states(REFITS)
 
     sources: dict[ModelKey, dict[Snapshot, None]] = {}
@@ -124,17 +146,20 @@ def _models(service: Service, recommenders: list[Recommender]) -> list[dict[str,
     models = []
     for key, parts in sources.items():
         fit, job = fits.get(key), jobs.get(key.digest, JobState())
-        current = fit is not None and fit.version == version_of(list(parts))
+        learnt = version_of(list(parts))
+        current = fit is not None and fit.version == learnt
         models.append(
             {
                 "recommenders": list(users[key]),
-                "project": int(key.project),
+                "project": key.project_id,
+                "project_name": names.get((key.recommender, key.project)),
                 "layer": key.layer,
                 "feature": key.feature,
                 "user": key.user,
                 "documents": sum(part.documents for part in parts),
                 "annotations": sum(part.annotations for part in parts),
                 "rejections": sum(part.rejections for part in parts),
+                "dead_links": _dead_links(service, key, learnt),
                 "last_train": max(part.updated for part in parts),
                 "last_fit": fit and fit.fitted,
                 "fit_seconds": fit and round(fit.seconds, 3),
@@ -145,6 +170,25 @@ def _models(service: Service, recommenders: list[Recommender]) -> list[dict[str,
             }
         )
     return models
+
+
+def _dead_links(service: Service, key: ModelKey, learnt: str) -> int:
+    """How many links lead to ids that the knowledge base lacks or has deprecated."""
+    engine = service.recommender(key.recommender).engine
+    if (kb := engine.local_knowledge_base()) is None:
+        return 0
+    # Of a live endpoint's entities, only the deprecated ones are known to be gone.
+    live = any(service.settings.knowledge_bases[name].live for name in engine.names)
+
+    @cached(_DEAD_LINKS, key=lambda: (key, learnt, kb.version), lock=_DEAD_LINKS_LOCK)
+    def count() -> int:
+        documents = service.model_cache.current(key, with_model=False).corpus.documents
+        links = Counter(iri for d in documents for a in d.annotations for iri in a.labels)
+        iris = list(links)
+        dead = kb.deprecated(iris) if live else links.keys() - kb.entities(iris).keys()
+        return sum(links[iri] for iri in dead)
+
+    return count()
 
 
 def _state(job: JobState, current: bool) -> str:
