@@ -1,5 +1,5 @@
-from dataclasses import replace
 import random
+from dataclasses import replace
 from io import BytesIO
 from zipfile import ZipFile, ZipInfo
 
@@ -11,8 +11,8 @@ from recommender.errors import InvalidInput
 from recommender.inception.export import CURATION_USER, INITIAL_USER, read_export
 from recommender.inception.schema import NAMED_ENTITY, Schema
 from recommender.inception.xmi import write_xmi
-from tests.requests import marked
 from tests.inception.exports import ENTITY, feature, layer, pack, record, xmi, zipped
+from tests.requests import marked
 from tests.shared import DATA, needs_shared_data
 
 

@@ -79,3 +79,24 @@ def test_markup_stays_text_and_a_refusal_is_shown(visit, start_server, people_kb
     link(page, "word " * 300)
     expect(page.get_by_role("alert")).to_contain_text("1,000")
     assert_accessible(page)
+
+
+def test_on_a_phone_the_candidates_are_in_view_with_the_tapped_mention(visit, demo_url):
+    page = visit(f"{demo_url}/#/try", viewport={"width": 375, "height": 667}, has_touch=True)
+    link(page, "We wrote to Robert Boyle.\n" + "Nothing more was said.\n" * 60)
+    expect(page.locator(".mention")).to_have_text(["Robert Boyle"])
+    page.locator(".mention").tap()
+    expect(page.locator(".entities h3").first).to_be_in_viewport(ratio=1)
+    expect(page.locator(".mention")).to_be_in_viewport()
+    assert_accessible(page)
+
+
+def test_an_entity_link_opens_though_the_browser_holds_back_the_fragment(
+    visit, start_server, tmp_path
+):
+    (tmp_path / "kb.csv").write_text("id,label\nurn:x:terms#oak,English oak\n")
+    reconciling = {"LINKWRIGHT_RECOMMENDERS__LINKER__RECONCILE": "true"}
+    server = start_server("--kb", tmp_path / "kb.csv", env=reconciling)
+    template = server.json("/linker/reconcile")["view"]["url"]
+    page = visit(template.replace("{{id}}", "urn:x:terms#oak"))
+    expect(page.locator("body")).to_contain_text("English oak")

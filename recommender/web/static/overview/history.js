@@ -22,7 +22,7 @@ export function historyChart(steps) {
     h(
       "p.muted",
       h("strong", percent(matched / links)),
-      ` of ${counted(links, "link")}, each measured before it was learnt.`,
+      ` of ${counted(links, "link")} as they stand now, each against what came first before it was made.`,
     ),
     h(
       "div.history",

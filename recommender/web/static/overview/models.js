@@ -66,6 +66,11 @@ function details(model) {
   return [
     model.error &&
       notice(model.error, "The annotations are safe, and the next one starts a new fit."),
+    model.dead_links > 0 &&
+      notice(
+        `Links to ids that are no longer in the knowledge base: ${number(model.dead_links)}.`,
+        ["List them with ", h("code", "linkwright audit"), " on a project export."],
+      ),
     facts({
       "Annotations learnt": number(model.annotations),
       Documents: number(model.documents),

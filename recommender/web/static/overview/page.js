@@ -2,9 +2,10 @@
 
 import { get } from "../shared/api.js";
 import { h, redrawer } from "../shared/dom.js";
+import { counted, moment } from "../shared/format.js";
 import { badge, errorSlot, heading, notice } from "../shared/parts.js";
 import { POLL_SECONDS, repeat } from "../shared/timing.js";
-import { knowledgeBases } from "./knowledge-bases.js";
+import { knowledgeBases, syncStates } from "./knowledge-bases.js";
 import { models } from "./models.js";
 import { recommenders } from "./recommenders.js";
 
@@ -19,8 +20,11 @@ export async function overviewPage(signal) {
   const [health, problems, bases, offered, learnt] = Array.from({ length: 5 }, () => h("div"));
   const error = errorSlot();
   const drawHealth = redrawer(health, (state) => badge(...HEALTH[state]));
-  const drawProblems = redrawer(problems, (texts) => texts.map((text) => notice(text)));
-  const drawBases = redrawer(bases, knowledgeBases);
+  const drawProblems = redrawer(problems, (texts, notices) => [
+    texts.map((text) => notice(text)),
+    notices.map(shortfall),
+  ]);
+  const drawBases = redrawer(bases, (all, fullAccess) => knowledgeBases(all, fullAccess, update));
   const drawOffered = redrawer(offered, recommenders);
   const drawLearnt = redrawer(learnt, models);
 
@@ -28,8 +32,13 @@ export async function overviewPage(signal) {
     const status = await get("status", null, signal);
     error.show();
     drawHealth(status.status);
-    drawProblems(status.problems);
-    drawBases(status.knowledge_bases, status.full_access);
+    // A knowledge base's tile shows its own error.
+    const shownBelow = (text) => status.knowledge_bases.some(({ error }) => error && text.endsWith(error));
+    drawProblems(
+      status.problems.filter((text) => !shownBelow(text)),
+      status.notices,
+    );
+    drawBases(status.knowledge_bases, status.full_access, syncStates());
     drawOffered(status.recommenders);
     drawLearnt(status.models);
     return status;
@@ -55,6 +64,11 @@ export async function overviewPage(signal) {
     ),
     section("Models", "What has been learnt from the annotations.", learnt),
   );
+}
+
+function shortfall({ recommender, project, count, last, message }) {
+  const where = `${recommender}, project ${project}`;
+  return notice(message, `${where}: ${counted(count, "time")}, last on ${moment(last)}.`);
 }
 
 function section(title, lead, content) {

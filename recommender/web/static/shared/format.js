@@ -19,15 +19,16 @@ export function localName(iri) {
 
 /** Whose annotations a model has learnt from. */
 export function modelOwner(model) {
-  return `${model.user ?? "Everyone"}, project ${model.project}`;
+  const name = model.project_name ? ` “${model.project_name}”` : "";
+  return `${model.user ?? "Everyone"}, project ${model.project}${name}`;
 }
 
 export function modelFeature(model) {
   return `${model.layer.split(".").at(-1)} · ${model.feature}`;
 }
 
-export function modelKey({ recommenders, project, user, layer, feature }) {
-  return JSON.stringify([recommenders, project, user, layer, feature]);
+export function modelKey({ recommenders, project, project_name, user, layer, feature }) {
+  return JSON.stringify([recommenders, project, project_name, user, layer, feature]);
 }
 
 export function newestFirst(models) {

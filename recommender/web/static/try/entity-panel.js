@@ -16,19 +16,22 @@ export function entityPanel() {
     (found) => fill(content, input.value.trim() ? searchResults(found) : candidates(picked)),
   );
   const search = h("div", field("Search the knowledge base", input), status);
+  const element = h(
+    "section.card.stack.beside",
+    { "aria-label": "Entities", tabindex: 0 },
+    search,
+    content,
+  );
   return {
-    element: h(
-      "section.card.stack.beside",
-      { "aria-label": "Entities", tabindex: 0 },
-      search,
-      content,
-    ),
+    element,
     searchIn(recommender) {
       search.hidden = !recommender.lookup_url;
       path = `${encodeURIComponent(recommender.name)}/lookup`;
     },
     show(mention) {
       picked = mention;
+      element.classList.toggle("picked", !!mention);
+      element.scrollTop = 0;
       clear();
     },
   };
@@ -53,10 +56,12 @@ function searchResults(found) {
   return found.length > 0 && [h("h2", "Search results"), h("ol.entities", entities)];
 }
 
-function entity({ id, label, description, score: chance, explanation }) {
+function entity({ id, label, description, type, dates, score: chance, explanation }) {
+  const facts = [type, dates].filter(Boolean).join(", ");
   return h(
     "li",
     h("div.spread", h("h3", { dir: "auto" }, label || id), chance !== undefined && score(chance)),
+    !!facts && h("p.muted", { dir: "auto" }, facts),
     !!description && h("p", { dir: "auto" }, description),
     !!explanation && h("p.reason", explanation),
     id !== label && identifier(id),

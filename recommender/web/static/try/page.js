@@ -38,10 +38,11 @@ export async function tryPage(signal) {
     if (!text.trim())
       return fill(result, empty("Paste a text above, then choose “Find mentions”."));
     fill(result, loading("Finding mentions…"));
-    const { project, user, layer, feature } = model() ?? {};
+    const { project, project_name, user, layer, feature } = model() ?? {};
     const path = `${encodeURIComponent(recommender().name)}/link`;
     try {
-      show(text, (await post(path, { text, project, user, layer, feature }, latest)).mentions);
+      const whose = { project, project_name, user, layer, feature };
+      show(text, (await post(path, { text, ...whose }, latest)).mentions);
     } catch (failure) {
       if (latest.aborted) return;
       fill(result, h("div", { role: "alert" }, notice(failure.message)));
