@@ -5,6 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -145,6 +146,8 @@ class Settings(BaseSettings):
     limits: Limits = Limits()
 
     embeddings: Annotated[str | None, BeforeValidator(_read_switch)] = DEFAULT_EMBEDDING_MODEL
+    contact: str | None = None
+    """For the knowledge bases that have none of their own."""
     knowledge_bases: dict[Name, KnowledgeBaseSettings] = {}
     recommenders: dict[Name, RecommenderSettings] = {}
 
@@ -231,7 +234,10 @@ def load_settings(
         stated.pop("queue_url", None)  # Documented for release 0.1.0, and no longer needed.
         stated = _merge(stated, EnvSettingsSource(Settings)())
         stated |= {name: value for name, value in flags.items() if value is not None}
-        _add_knowledge_bases(stated.setdefault("knowledge_bases", {}), kb, scope)
+        bases = stated["knowledge_bases"] = copy(stated.get("knowledge_bases", {}))
+        _add_knowledge_bases(bases, kb, scope)
+        for name in bases if stated.get("contact") else ():
+            bases[name] = {"contact": stated["contact"]} | _table(bases[name])
         return Settings(**stated)
     except ValidationError as error:
         # Pydantic's own text repeats the input, which may be a password.
@@ -260,8 +266,14 @@ def _add_knowledge_bases(
     if scope and not bases:
         raise ValueError("a scope narrows a knowledge base, so name one with --kb")
     for name in (added or list(bases)) if scope else ():
-        base = bases[name]
-        bases[name] = (base if isinstance(base, dict) else {"source": base}) | {"scope": scope}
+        bases[name] = _table(bases[name]) | {"scope": scope}
+
+
+def _table(base: Any) -> dict[str, Any]:
+    """A knowledge base may be given as its source alone."""
+    if isinstance(base, KnowledgeBaseSettings):
+        return base.model_dump(exclude_unset=True)
+    return base if isinstance(base, dict) else {"source": base}
 
 
 def _reason(fault: Any) -> str:

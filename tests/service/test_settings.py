@@ -105,3 +105,10 @@ def test_tei_registers_become_one_knowledge_base(from_file, tmp_path, monkeypatc
     assert {path.name for path in settings.input_files} >= {"people.xml", "places.xml"}
     stated = from_file('[knowledge_bases.a]\nsource = "a.xml"\nfurther_sources = ["b.xml"]')
     assert stated.input_files == [tmp_path / "a.xml", tmp_path / "b.xml"]
+
+
+def test_a_contact_goes_to_the_knowledge_bases_without_one(from_file, monkeypatch):
+    monkeypatch.setenv("LINKWRIGHT_CONTACT", "lab@example.org")
+    stated = '[knowledge_bases]\na = "a.ttl"\nb = {source = "b.ttl", contact = "b@example.org"}'
+    bases = from_file(stated, kb=["c.ttl"]).knowledge_bases.values()
+    assert [base.contact[:2] for base in bases] == ["la", "b@", "la"]

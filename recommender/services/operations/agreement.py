@@ -20,7 +20,8 @@ from recommender.storage.workers import living_workers
 
 _EXIT_SECONDS = 3.0
 """How long the processes of a killed server may take to notice."""
-_KB_ACCESS = {"username", "password", "token", "ca_file", "refresh_seconds", "timeout_seconds"}
+_KB_ACCESS = {"username", "password", "token", "ca_file", "contact"}
+_KB_ACCESS |= {"refresh_seconds", "timeout_seconds"}
 _MODEL_SETTINGS = {"knowledge_bases", "detector", "ranker", "model", "sharing"}
 
 
