@@ -1,8 +1,11 @@
 import shutil
 
+import numpy as np
 import pytest
 
 from recommender.linking.embeddings import Embeddings
+from recommender.linking.embeddings.conversion import convert
+from recommender.linking.embeddings.encoder import Encoder, open_model
 from recommender.linking.linker import Linker
 from tests.conftest import eventually
 from tests.linking.support import best, mentions
@@ -19,7 +22,6 @@ SYNONYMS = [
 @pytest.fixture(scope="module")
 def model_folder(tmp_path_factory):
     """A real sentence-transformers model, in which synonyms share a vector."""
-    import numpy as np
     from sentence_transformers import SentenceTransformer
     from sentence_transformers.sentence_transformer.modules import StaticEmbedding
     from tokenizers import Tokenizer, models, pre_tokenizers
@@ -133,3 +135,25 @@ def test_word_classes_outlive_the_model_and_reach_longer_words(
     classes = open_embeddings().word_classes()
     assert classes.of("kidney") == classes.of("renal") != classes.of("heart")
     assert classes.of("tumours") == classes.of("neoplasms") != classes.of("hearts")
+
+
+def test_a_vector_is_the_models_own_whatever_it_is_encoded_with(tmp_path):
+    from sentence_transformers import SentenceTransformer
+    from transformers import BertConfig, BertModel, BertTokenizer, set_seed
+
+    set_seed(0)
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *(w for p in SYNONYMS for w in p)]
+    BertTokenizer({word: n for n, word in enumerate(words)}).save_pretrained(tmp_path)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "initializer_range": 0.2}
+    config = BertConfig(num_hidden_layers=1, num_attention_heads=2, vocab_size=len(words), **sizes)
+    BertModel(config).save_pretrained(tmp_path)
+    convert(str(tmp_path), tmp_path / "converted")
+
+    encoder, texts = Encoder(open_model(tmp_path / "converted")), [*NAMES, "heart", "kidney"]
+    together = encoder.encode([*texts, "unreadable"])
+    alone = np.array([encoder.encode_cached([text])[0] for text in texts])
+    exact = SentenceTransformer(str(tmp_path)).encode(texts, normalize_embeddings=True)
+    assert np.allclose(together[:-1], alone, atol=1e-6)
+    assert (exact @ alone.T).argmax(axis=1).tolist() == list(range(len(texts)))
+    assert (alone * exact).sum(axis=1).min() > 0.999
+    assert not together[-1].any()

@@ -1,5 +1,6 @@
 """Endpoints and embeddings, which the worker looks after and predictions never wait for."""
 
+import itertools
 import threading
 import zlib
 
@@ -67,7 +68,7 @@ def test_predictions_go_on_while_the_endpoint_fails(make_client, endpoint):
 @pytest.fixture
 def model_arrives(monkeypatch):
     """Stands in for an embedding model whose loading ends when the event is set."""
-    arrived = threading.Event()
+    arrived, tries = threading.Event(), itertools.count()
 
     def encode(text):
         signs = np.random.default_rng(zlib.crc32(text.encode())).choice([-1, 1], 8)
@@ -75,9 +76,9 @@ def model_arrives(monkeypatch):
 
     def load_model(name, folder):
         arrived.wait(60)
-        if name == "absent":
+        if name == "absent" or (name == "late" and not next(tries)):
             raise OSError("no such model")
-        return encode
+        return lambda texts: np.array([encode(text) for text in texts])
 
     monkeypatch.setattr(embeddings, "load_model", load_model)
     return arrived
@@ -119,3 +120,12 @@ def test_without_the_model_it_serves_and_says_what_is_missing(make_client, model
     assert (taught(client, ALICE), models(client)[0]["state"]) == (ADA, "fitted")
     assert "'absent' could not be loaded" in embedding_state(client)["error"]
     assert client.get("/health").json == {"status": "ok"}
+
+
+def test_a_model_that_failed_to_load_is_tried_again(make_client, model_arrives):
+    model_arrives.set()
+    client = make_client(run_worker=True, embeddings="late")
+    teach(client, ALICE)
+    assert "no such model" in eventually(lambda: embedding_state(client)["error"])
+    eventually(lambda: vectors_of_the_model(client) == ["late"])
+    assert (embedding_state(client)["state"], embedding_state(client)["error"]) == ("ready", None)

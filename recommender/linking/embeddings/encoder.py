@@ -7,7 +7,8 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, Popen
+from subprocess import PIPE, STDOUT, Popen
+from typing import TypeVar
 
 import numpy as np
 from cachetools import LRUCache
@@ -21,76 +22,108 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 _LONGEST_TEXT = 300
 _CACHED_TEXTS = 10_000
 _MOST_THREADS = 4
+_BATCH_TOKENS = 256
+_BULK_TEXTS, _AWAITED_TEXTS = 256, 24
+"""How many texts a thread takes at once: more make fuller batches, fewer an earlier start."""
 
+_T = TypeVar("_T")
 Vectors = NDArray[np.float32]
-Encode = Callable[[str], Vectors]
-"""One text at a time: 8-bit arithmetic would make a vector depend on the rest of its batch."""
+Encode = Callable[[Sequence[str]], Vectors]
 
 
 def load_model(name: str, folder: Path) -> Encode:
     """Converts the model into the folder, unless that holds it whole."""
     if folder.exists():
         try:
-            return _open(folder)
+            return open_model(folder)
         except Exception:  # neither library has a narrower class for a damaged file
             shutil.rmtree(folder, ignore_errors=True)
     folder.parent.mkdir(parents=True, exist_ok=True)
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "recommender.linking.embeddings.conversion",
-        name,
-        str(folder),
-    ]
-    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True) as conversion:
+    command = [sys.executable, "-P", "-m", f"{__package__}.conversion", name, str(folder)]
+    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, errors="replace") as conversion:
         assert conversion.stdout
         said = conversion.stdout.read().splitlines()
-        if conversion.wait():
-            raise OSError(said[-1] if said else "It was cut short, perhaps for lack of memory.")
-    return _open(folder)
+        if (status := conversion.wait()) < 0:
+            raise OSError(f"Its conversion ended by signal {-status}, perhaps for lack of memory.")
+        if status:
+            raise OSError("".join(said[-1:]))
+    return open_model(folder)
 
 
-def _open(folder: Path) -> Encode:
+def open_model(folder: Path) -> Encode:
     from onnxruntime import InferenceSession, SessionOptions
     from tokenizers import Tokenizer
 
     options = SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for every length of text
-    session = InferenceSession(folder / NETWORK, options, ["CPUExecutionProvider"])
+    session = InferenceSession(
+        folder / NETWORK,
+        options,
+        ["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # slower than the steps that it fuses
+    )
     tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    # This also refuses the network of release 0.1.0, which took one text at a time.
+    dimensions = session.run(None, {"tokens": np.zeros((1, 2), np.int64)})[0].shape[1]
 
-    def encode(text: str) -> Vectors:
-        tokens = np.array(tokenizer.encode(text[:_LONGEST_TEXT]).ids or [0], np.int64)
-        return session.run(None, {"tokens": tokens})[0]
+    def encode(texts: Sequence[str]) -> Vectors:
+        """In batches of equally many tokens, which need no padding."""
+        tokens = [tokenizer.encode(text[:_LONGEST_TEXT]).ids or [0] for text in texts]
+        lengths = np.array([len(each) for each in tokens])
+        vectors = np.empty((len(texts), dimensions), np.float32)
+        for length in np.unique(lengths):
+            equal = np.flatnonzero(lengths == length)
+            for rows in _chunks(equal.tolist(), max(_BATCH_TOKENS // length, 1)):
+                batch = np.array([tokens[row] for row in rows], np.int64)
+                vectors[rows] = session.run(None, {"tokens": batch})[0]
+        return vectors
 
     return encode
+
+
+def _chunks(items: Sequence[_T], size: int) -> list[Sequence[_T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 class Encoder:
     def __init__(self, encode: Encode) -> None:
         self._encode = encode
-        self._threads = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "encoding")
+        self._thread_count = min(os.cpu_count() or 1, _MOST_THREADS)
+        self._threads = ThreadPoolExecutor(self._thread_count, "encoding")
         self._lock = threading.Lock()
         self._cache: LRUCache[str, Future[Vectors]] = LRUCache(_CACHED_TEXTS)
-        self.dimensions = len(encode("a"))
+        self.dimensions = encode(["a"]).shape[1]
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        return self._stack(self._threads.map(self._encode, texts))
+        """Fastest if the texts are sorted by length."""
+        parts = self._threads.map(self._encode, _chunks(texts, _BULK_TEXTS))
+        return np.concatenate([np.empty((0, self.dimensions), np.float32), *parts])
 
     def start(self, texts: Iterable[str]) -> list[Future[Vectors]]:
         """Other threads work on these, while the caller gets on with something else."""
-        started = []
+        texts = list(texts)
         with self._lock:
-            for text in texts:
-                if text not in self._cache:
-                    self._cache[text] = self._threads.submit(self._encode, text)
-                started.append(self._cache[text])
-        return started
+            futures = {text: self._cache.get(text) or Future() for text in texts}
+            new = sorted((text for text in futures if text not in self._cache), key=len)
+            self._cache.update(futures)
+        size = min(len(new) // self._thread_count + 1, _AWAITED_TEXTS)
+        for chunk in _chunks(new, size):
+            self._threads.submit(self._answer, {text: futures[text] for text in chunk})
+        return [futures[text] for text in texts]
 
     def encode_cached(self, texts: Sequence[str]) -> Vectors:
-        return self._stack(future.result() for future in self.start(texts))
+        vectors = [future.result() for future in self.start(texts)]
+        return np.array(vectors, np.float32).reshape(-1, self.dimensions)
 
-    def _stack(self, vectors: Iterable[Vectors]) -> Vectors:
-        return np.array(list(vectors), np.float32).reshape(-1, self.dimensions)
+    def _answer(self, futures: dict[str, Future[Vectors]]) -> None:
+        try:
+            vectors = self._encode(list(futures))
+        except Exception as error:  # whoever waits for a vector gets it instead
+            with self._lock:
+                for text, future in futures.items():
+                    self._cache.pop(text, None)
+                    future.set_exception(error)
+        else:
+            for future, vector in zip(futures.values(), vectors, strict=True):
+                future.set_result(vector.copy())

@@ -2,7 +2,9 @@
 
 import logging
 import shutil
+import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import blake2b
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _NAMES_PER_STEP = 1_024
 _KEPT_VIEWS = 16
+_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 5.0, 900.0
 
 
 def _file_name(text: str) -> str:
@@ -34,33 +37,60 @@ def _identity(model: str) -> str:
     return " ".join([model, *(f"{f.stat().st_size}:{f.stat().st_mtime_ns}" for f in files)])
 
 
+def preinstalled(model: str) -> Path:
+    """Where an image keeps a model that was converted when it was built."""
+    return Path(sys.prefix, "share", "linkwright", _file_name(_identity(model)))
+
+
 class Embeddings:
     def __init__(self, model: str, folder: Path) -> None:
         self.model = model
         self.encoder: Encoder | None = None
         """None until the model has loaded."""
-        self._folder = folder / _file_name(_identity(model))
-        self._converted = self._folder / "model"
+        self.error: str | None = None
+        self._root = folder
+        self._locate()
         self._word_classes: WordClasses | None = None
-        self._error: str | None = None
+        self._retry_at, self._retry_pause = 0.0, _FIRST_RETRY_SECONDS
         self._loading = threading.Lock()
 
     def load_in_background(self) -> None:
-        threading.Thread(target=self.load, name="embedding-model", daemon=True).start()
+        """Keeps trying until the model has loaded."""
 
-    def load(self) -> bool:
+        def keep_trying() -> None:
+            while not self.load(retry=True):
+                time.sleep(1)
+
+        threading.Thread(target=keep_trying, name="embedding-model", daemon=True).start()
+
+    def load(self, retry: bool = False) -> bool:
+        """After a failure only `retry` tries again, so that a command's run stays consistent."""
+        if self.error and not (retry and time.monotonic() >= self._retry_at):
+            return False
         with self._loading:
-            if self.encoder is None and self._error is None:
-                try:
-                    self.encoder = Encoder(load_model(self.model, self._converted))
-                except Exception as error:  # whatever the hub or the files do, we serve without
-                    cause = str(error).partition("\n")[0]
-                    self._error = (
-                        f"The embedding model '{self.model}' could not be loaded, so names are"
-                        f" compared by spelling alone. Give a hub name or a model folder. {cause}"
-                    )
-                    log.warning("%s", self._error)
+            if self.encoder is None and time.monotonic() >= self._retry_at:
+                self._try_to_load()
         return self.encoder is not None
+
+    def _try_to_load(self) -> None:
+        try:
+            self._locate()
+            self.encoder, self.error = Encoder(load_model(self.model, self._converted)), None
+        except Exception as error:  # whatever the hub or the files do, we serve without
+            cause = str(error).partition("\n")[0]
+            message = (
+                f"The embedding model '{self.model}' could not be loaded, so names are compared"
+                f" by spelling alone. Give a hub name or a model folder. {cause}"
+            )
+            if message != self.error:
+                log.warning("%s", message)
+            self._retry_at, self.error = time.monotonic() + self._retry_pause, message
+            self._retry_pause = min(2 * self._retry_pause, _LONGEST_RETRY_SECONDS)
+
+    def _locate(self) -> None:
+        self._folder = self._root / _file_name(_identity(self.model))
+        shipped = preinstalled(self.model)
+        self._converted = shipped if shipped.is_dir() else self._folder / "model"
 
     def word_classes(self) -> WordClasses | None:
         """None until the model has been loaded once on this machine."""
@@ -72,7 +102,8 @@ class Embeddings:
         return self._word_classes
 
     def covers(self, kb: KnowledgeBase) -> bool:
-        return self._view(kb).is_dir()
+        """False while the model fails, so that what is fitted meanwhile is fitted again."""
+        return not self.error and self._view(kb).is_dir()
 
     def status(self, kb: KnowledgeBase) -> dict[str, Any]:
         total = encoded = kb.key_count()
@@ -84,10 +115,10 @@ class Embeddings:
                 encoded = msgspec.json.decode(progress.read_bytes(), type=int)
         return {
             "model": self.model,
-            "state": "missing" if self._error else state,
+            "state": "missing" if self.error else state,
             "encoded": encoded,
             "total": total,
-            "error": self._error,
+            "error": self.error,
         }
 
     def names(self, kb: KnowledgeBase) -> NameVectors | None:

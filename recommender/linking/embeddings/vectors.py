@@ -10,6 +10,7 @@ import numpy as np
 from marisa_trie import Trie
 from numpy.typing import NDArray
 
+from kb.plumbing import replacing
 from recommender.linking.arrays import Ints
 from recommender.linking.embeddings.encoder import Vectors
 
@@ -86,13 +87,12 @@ class NameVectors:
         centre = (sample.sum(axis=0) / max(len(sample), 1)).astype(np.float32)
         blocks = np.array_split(rows, 1 + len(rows) // _BLOCK)
         signs = np.concatenate([_signs(vectors[block], centre) for block in blocks])
-        draft = folder.with_suffix(".draft")
-        draft.mkdir(exist_ok=True)
-        trie.save(str(draft / "keys.trie"))
-        for name, array in (("rows", rows), ("signs", signs.T.copy()), ("centre", centre)):
-            np.save(draft / f"{name}.npy", array)
         shutil.rmtree(folder, ignore_errors=True)
-        draft.rename(folder)
+        with replacing(folder) as draft:
+            draft.mkdir()
+            trie.save(str(draft / "keys.trie"))
+            for name, array in (("rows", rows), ("signs", signs.T.copy()), ("centre", centre)):
+                np.save(draft / f"{name}.npy", array)
 
     def of(self, keys: Sequence[str]) -> Vectors:
         """Zeros for a key that has no vector."""

@@ -43,10 +43,7 @@ def write_word_classes(rows: Mapping[str, int], table: Floats, path: Path) -> No
     vectors = table[list(rows.values())]
     vectors = _unit(vectors - vectors.mean(axis=0))
     classes = zip(*(_cluster(vectors, count).tolist() for count in _COUNTS), strict=True)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".draft")
-    draft.write_bytes(msgspec.msgpack.encode(dict(zip(rows, classes, strict=True))))
-    draft.replace(path)
+    path.write_bytes(msgspec.msgpack.encode(dict(zip(rows, classes, strict=True))))
 
 
 class WordClasses:

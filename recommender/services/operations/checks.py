@@ -84,7 +84,5 @@ def _embeddings(settings: Settings) -> str:
     if not (embeddings := folders.open_embeddings(settings)):
         return "switched off"
     if not embeddings.load():
-        raise _Concern(
-            f"'{settings.embeddings}' cannot be loaded, so names are compared by spelling alone"
-        )
+        raise _Concern(embeddings.error)
     return str(settings.embeddings)

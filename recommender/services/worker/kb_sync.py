@@ -54,7 +54,7 @@ def enqueue_syncs(service: Service) -> None:
 
 
 def enqueue_encoding(service: Service) -> None:
-    if any(engine.embeddings and engine.embeddings.load() for engine in _unencoded(service)):
+    if any(e.embeddings and e.embeddings.load(retry=True) for e in _unencoded(service)):
         _enqueue_once(service, _ENCODE)
 
 
