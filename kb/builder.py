@@ -141,7 +141,7 @@ class EntityBuilder:
                 "Nothing with an IRI has a name; set label_properties. "
                 f"Commonest predicates with text: {_commonest(found)}."
             )
-        return "It has no text at all, or none within the graphs and the scope."
+        return "No name was found in it; if it has any, see the settings graphs and languages."
 
     def _usable(self, subjects: set[str]) -> set[str]:
         return self._in_use(subjects - self._properties)

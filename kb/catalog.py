@@ -81,7 +81,7 @@ class Catalog:
         sync = self._syncs[name]
         before = sync.store.read()
         try:
-            sync.update(None, wait=False)
+            sync.update(None, scheduled=True)
         except Timeout:
             return
         except KnowledgeBaseError as error:

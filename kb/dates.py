@@ -11,17 +11,19 @@ _CENTURY = re.compile(r"(?i)\b(?:jh|jahrh|cent|si[eè]cle|siglo|sec)")
 _SPAN = re.compile(r"(.*\d{3}[^\d-]*?)\s*(?:[–—]|-(?!\d\d?(?!\d|[./ ])))\s*(.*)")
 _BARE_SPAN = re.compile(r"(?:^|[(,] ?)(1\d{3}|20\d\d) ?[-–—] ?(1\d{3}|20\d\d)\)?$")
 
+_LAST_YEAR = 2100
+
 Years = tuple[int | None, int | None]
 
 
 def year_of(date: str) -> int | None:
     """Negative before the common era. Of alternatives, the first."""
     if iso := _ISO.fullmatch(date):
-        return int(iso[1]) or None
+        return _plausible(int(iso[1]))
     date = date[:100]
     found = _YEAR.findall(date)[:1] or ([] if _CENTURY.search(date) else _SHORT_YEAR.findall(date))
     year = max(map(int, found), default=0)  # Not the day.
-    return (-abs(year) if _BEFORE_CHRIST.search(date) else year) or None
+    return _plausible(-abs(year) if _BEFORE_CHRIST.search(date) else year)
 
 
 def years_of(date: str) -> Years:
@@ -36,3 +38,8 @@ def plain_span(text: str) -> Years | None:
     """A span that needs no heading to be one: "1815-1852", alone or at the end of a name."""
     span = _BARE_SPAN.search(text) if text[-2:-1].isdigit() else None
     return (int(span[1]), int(span[2])) if span and span[1] <= span[2] else None
+
+
+def _plausible(year: int) -> int | None:
+    """A greater number is a placeholder, a spreadsheet's count of days, or of another calendar."""
+    return year if year and year <= _LAST_YEAR else None

@@ -53,8 +53,11 @@ class Synchronizer(ABC):
         damaged = not state.error and not (self._verified and self.store.is_whole(state.index))
         return damaged or state.progress is not None or self.is_due(state)
 
-    def update(self, progress: Progress | None, forced: bool = False, wait: bool = True) -> None:
-        """Without `wait`, raises `filelock.Timeout` if another process is at it."""
+    def update(
+        self, progress: Progress | None, forced: bool = False, scheduled: bool = False
+    ) -> None:
+        """If `scheduled`, it does only what is due, and raises `filelock.Timeout` if another
+        process is at it."""
 
         def report(message: str) -> None:
             self.store.update(progress=message)
@@ -62,14 +65,14 @@ class Synchronizer(ABC):
                 progress(message)
 
         try:
-            with self.store.lock("index", -1 if wait else 0):
-                self._update(forced, report)
+            with self.store.lock("index", 0 if scheduled else -1):
+                self._update(forced, scheduled, report)
         except TimeoutError:
             raise
         except OSError as error:
             raise KnowledgeBaseError(f"{self.store.folder} cannot be used: {error}") from error
 
-    def _update(self, forced: bool, progress: Progress) -> None:
+    def _update(self, forced: bool, scheduled: bool, progress: Progress) -> None:
         started = time.time()
         try:
             state = self.store.read()
@@ -79,7 +82,9 @@ class Synchronizer(ABC):
             if not (whole := self.store.is_whole(state.index, thorough)):
                 self.store.update(index="", entities=0)
             self._verified = True
-            self._catch_up(self.store.read(), whole, forced, progress)
+            state = self.store.read()
+            if not (scheduled and whole) or self.is_due(state):
+                self._catch_up(state, whole, forced, progress)
         except Exception as error:  # Whatever failed, it must show, and must not be tried at once.
             now = time.time()
             pause = max(RETRY_SECONDS, now - started, getattr(error, "retry_after", 0.0))
@@ -113,7 +118,7 @@ class Synchronizer(ABC):
     ) -> dict[str, object]:
         """Returns the changes to the state that put it in use. An empty source is an error."""
         if not (members := builder.members):
-            found = " ".join([builder.why_empty(), contents(), *builder.warnings[:3]]).strip()
+            found = " ".join(filter(None, [builder.why_empty(), contents(), *builder.warnings[:3]]))
             raise KnowledgeBaseError(f"{self.settings.location} holds no entities. {found}")
         progress(f"indexing {len(members):,} entities")
         files = {LINKS: encode_links(builder.links()), **files}

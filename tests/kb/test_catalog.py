@@ -78,7 +78,8 @@ def test_a_file_whose_copying_has_stalled_is_not_taken(tmp_path, later):
     later(5)
     for half in (rows(300)[:-4], rows(8)):
         written(path, half)
-        assert catalog.due() == []
+        catch_up(restarted := catalog_of(tmp_path, path))
+        assert (catalog.due(), restarted.status("kb").entities) == ([], 200)
     later(60)
     catalog.update(*catalog.due())
     assert catalog.status("kb").warnings == ("It has shrunk from 200 to 8 entities",)

@@ -25,6 +25,7 @@ from kb.entity import Entity
         ("4. Jh. v. Chr.", (None, None)),
         ("12/10/15", (None, None)),
         ("10.12.15", (None, None)),
+        ("9999-12-31", (None, None)),
         ("18XX", (None, None)),
         ("unknown", (None, None)),
     ],
