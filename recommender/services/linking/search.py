@@ -84,9 +84,7 @@ def types_of(kb: Browsable, entity: Entity) -> set[str]:
 
 def summary(entity: Entity) -> str:
     """What tells namesakes apart: "mathematician, 1815–1852", or its type and years."""
-    known = entity.start_year, entity.end_year
-    years = "–".join(str(year or "") for year in known) if any(known) else ""
-    return ", ".join(filter(None, (entity.description or entity.type_label, years)))
+    return ", ".join(filter(None, (entity.description or entity.type_label, entity.years)))
 
 
 def _identified(kb: Browsable, text: str) -> list[Hit]:
