@@ -13,6 +13,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 import numpy as np
 
 from kb.archives import ArchiveError, expansion_limit, open_zip
+from kb.export_layout import export_files
 from recommender.documents import Document, Layer, Rejection
 from recommender.errors import InvalidInput, TooLarge
 from recommender.inception import cas
@@ -25,7 +26,6 @@ CURATION_USER = "CURATION_USER"
 
 MOST_FILE_BYTES = 1 << 30
 
-_MANIFEST = re.compile(r"(.*/)?exportedproject[^/]*\.json")
 _ANNOTATIONS = re.compile(r"(?:annotation|curation)(?:_ser)?/(.+)/([^/]+)\.(?:ser|xmi|zip)")
 
 
@@ -84,22 +84,19 @@ def read_export(
 class _Contents:
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive
-        members = {member.filename.lstrip("/"): member for member in archive.infolist()}
-        # An export that was unpacked and packed again has a folder around it.
-        found = [match for name in members if (match := _MANIFEST.fullmatch(name))]
-        if not found:
+        if not (files := export_files(archive)):
             raise InvalidInput(
                 "The zip file is no project export, because it has no exportedproject.json. "
                 "In INCEpTION, choose Settings, Export, Export backup archive."
             )
-        top = min(found, key=lambda match: match[0].count("/"))
-        self.manifest: Manifest = read_manifest(_unpack(archive, members[top[0]]))
-        self._log = members.get(f"{top[1] or ''}log/project.log")
+        self.manifest: Manifest = read_manifest(_unpack(archive, files.manifest))
+        members = files.members
+        self._log = members.get("log/project.log")
 
         self._files: dict[str, dict[str, ZipInfo]] = defaultdict(dict)
         # Sorted so that the .ser files win: they are always there, whatever the second format is.
         for name in sorted(members, key=lambda name: (name.endswith(".ser"), name)):
-            if match := _ANNOTATIONS.fullmatch(name.removeprefix(top[1] or "")):
+            if match := _ANNOTATIONS.fullmatch(name):
                 self._files[match[1]][match[2]] = members[name]
 
     def project(self) -> int | None:
