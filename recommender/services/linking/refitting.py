@@ -39,6 +39,8 @@ def refit(service: Service, job: Job) -> None:
     started = time.monotonic()
     model = engine.linker().fit(corpus.documents)
     seconds = time.monotonic() - started
+    # The fit may have found that the embedding model cannot load.
+    vectors = vectors and _vectors(service, key)
     data = model.to_bytes()
     importance = {name: float(value) for name, value in model.importance().items()}
     fit = Fit(digest(data), corpus.version, method, vectors, time.time(), seconds, importance)
