@@ -87,6 +87,11 @@ paths:
       summary: Delete all that is stored for a user, a project, or a user in a project
       parameters:
         - &project {name: project, in: query, schema: {type: integer}}
+        - &project-name
+          name: project_name
+          in: query
+          description: Needed if projects of several installations have that id.
+          schema: {type: string}
         - &user {name: user, in: query, schema: {type: string}}
       responses: &deleted
         "200":
@@ -105,6 +110,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Recommender"
         - *project
+        - *project-name
         - *user
       responses: *deleted
 

@@ -78,9 +78,10 @@ def delete_recommender_data(recommender: str) -> Response:
 
 
 def _delete(home: str | None) -> Response:
-    allow_only("project", "user")
+    allow_only("project", "project_name", "user")
     refuse_body()
-    deleted = forget(service(), query("project", int), query("user", str), home)
+    project, name = query("project", int), query("project_name", str)
+    deleted = forget(service(), project, query("user", str), home, name)
     return json_response({"deleted": deleted})
 
 

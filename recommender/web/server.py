@@ -101,7 +101,7 @@ def _share_metrics(settings: Settings) -> None:
 
 def _index_files(settings: Settings) -> None:
     """In a process of its own, so that the master never computes and stays small."""
-    from recommender.services.worker.kb_sync import index_files
+    from recommender.services.worker.kb_sync import has_every_index, index_files
 
     forking = get_context("fork")
     receiver, sender = forking.Pipe(duplex=False)
@@ -124,6 +124,10 @@ def _index_files(settings: Settings) -> None:
         error = Unavailable(
             "Indexing the knowledge bases was cut short, perhaps for lack of memory."
         )
+        # The worker then tries again, and reports what goes wrong.
+        if has_every_index(settings):
+            logging.getLogger(__name__).warning("%s The last indexes serve.", error)
+            error = None
     child.join()
     if error:
         raise error

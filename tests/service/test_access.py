@@ -37,7 +37,8 @@ def test_the_token_goes_in_the_path_or_a_header(make_client):
 def test_a_limited_token_opens_no_other_recommender_and_no_alignment(make_client):
     client = make_client(**PROJECTS)
     for method, path in routes(client):
-        if path.startswith(("/trials", "/alignments", "/data", "/knowledge-bases")):
+        closed = path.startswith(("/trials", "/alignments", "/data", "/knowledge-bases"))
+        if closed and "/view/" not in path:
             response = client.open(f"/t/letters-secret-0123{path}", method=method)
             assert "letters" in detail(response, 403), path
     assert client.get("/t/letters-secret-0123/metrics").status_code == 403

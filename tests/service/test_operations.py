@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from flask import request
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import event
 from sqlalchemy.pool import Pool
@@ -24,6 +25,7 @@ from tests.service.support import (
     taught,
     teach,
 )
+from tests.service.test_releases import taught_in, train_in
 
 
 def execute(tmp_path, statement):
@@ -110,6 +112,16 @@ def test_deleting_a_project_reaches_other_processes(make_client):
     assert taught(other, replace(ALICE, project=1)) == ADA
 
 
+def test_a_deletion_spares_another_installations_project_with_that_id(make_client):
+    client = make_client()
+    train_in(client, "Letters", f"A letter from [Zorblatt Quix|{ADA}] came.")
+    train_in(client, "Trials", f"We tested [Zorblatt Quix|{BABBAGE}].")
+    assert "'Letters', 'Trials'" in detail(client.delete("/data?project=0"), 400)
+    assert client.delete("/data?project=0&project_name=Other").json == {"deleted": 0}
+    assert client.delete("/data?project=0&project_name=Letters").json == {"deleted": 1}
+    assert (taught_in(client, "Letters"), taught_in(client, "Trials")) == (None, BABBAGE)
+
+
 def test_a_full_disk_is_named_and_the_old_state_kept(make_client):
     client = make_client()
     teach(client, ALICE)
@@ -189,16 +201,16 @@ def test_deletion_removes_what_a_killed_restore_left(make_client, tmp_path, left
 def test_huge_texts_are_linked_one_at_a_time_and_small_ones_pass(make_client, monkeypatch):
     client, linking, go = make_client(), [], threading.Event()
 
-    def suggest(service, recommender, document, *_, **__):
-        if len(document.text) > 100:
-            linking.append(len(document.text))
+    def slow_link(recommender):
+        if request.content_length > 100:
+            linking.append(request.content_length)
             go.wait(60)
-        return []
+        return {}
 
     def link(text):
         return client.application.test_client().post("/linker/link", json={"text": text})
 
-    monkeypatch.setattr("recommender.services.linking.predicting.suggest", suggest)
+    monkeypatch.setitem(client.application.view_functions, "recommending.link", slow_link)
     with ThreadPoolExecutor() as pool:
         answers = pool.map(link, ["字" * 2_000_000] * 3)
         try:

@@ -32,6 +32,11 @@ def index_files(settings: Settings) -> None:
             catalog.build(name, partial(log.info, "Knowledge base '%s': %s", name))
 
 
+def has_every_index(settings: Settings) -> bool:
+    catalog, bases = open_catalog(settings), settings.knowledge_bases
+    return all(base.remote or catalog.status(name).ready for name, base in bases.items())
+
+
 def refresh(service: Service, name: str, wait: bool) -> None:
     """Has every machine read the knowledge base again."""
     if name not in service.settings.knowledge_bases:
