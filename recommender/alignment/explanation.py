@@ -1,19 +1,20 @@
 """Why two nodes may or may not be the same, field by field. Light to import, and quick."""
 
-import re
 from collections import defaultdict
+from itertools import product
 from typing import Literal
 
 from msgspec import Struct
 from rapidfuzz import fuzz
 
 from kb.names import name_key
-from recommender.alignment.graphs import Graphs, Record, short_name
+from recommender.alignment.graphs import NAME, TYPE, Graphs, Record, short_name
 from recommender.alignment.matching import Correspondence, Matching
+from recommender.alignment.values import dates_in, number_in
 
 Outcome = Literal["agrees", "similar", "contradicts", "differs", "missing", "unpaired"]
-NAME = "name"
 _SIMILAR_FROM = 75
+_MOST_VALUES = 30
 
 
 class Comparison(Struct):
@@ -24,7 +25,7 @@ class Comparison(Struct):
     left_values: list[str]
     right_values: list[str]
     outcome: Outcome
-    """"contradicts" is a difference in a field on which true pairs nearly always agree."""
+    """It "contradicts" if it differs in a field on which true pairs nearly always agree."""
 
 
 class Explanation(Struct):
@@ -38,21 +39,33 @@ def explain(
 ) -> Explanation:
     records = graphs[0].records[left], graphs[1].records[right]
     own, other = map(_by_field, records)
-    names = [list(record.names) for record in records]
-    rows = [Comparison(NAME, NAME, names[0], names[1], _compare(names[0], names[1], False))]
-    paired = matching.fields or [
-        Correspondence(field, field, False) for field in own if field in other
+    names = list(records[0].names), list(records[1].names)
+    rows = [Comparison("name", "name", *names, _compare_texts(*names))]
+    paired = [each for each in matching.fields if each.left != TYPE]
+    # Fields of one name stand side by side even if they tell nothing.
+    taken = {each.left for each in paired}, {each.right for each in paired}
+    paired += [
+        Correspondence(f, f, False) for f in own if f in other and f not in taken[0] | taken[1]
     ]
-    for first, second, decisive in paired:
-        values = own.get(first, []), other.get(second, [])
+    for fields in paired:
+        values = [
+            list(record.labels[:1]) if field == NAME else known.get(field, [])
+            for field, record, known in zip(fields[:2], records, (own, other), strict=True)
+        ]
         if any(values):
-            outcome = _compare(*values, decisive)
-            rows.append(Comparison(short_name(first), short_name(second), *values, outcome))
-    for field in own.keys() - {each.left for each in paired}:
-        rows.append(Comparison(short_name(field), None, own[field], [], "unpaired"))
-    for field in other.keys() - {each.right for each in paired}:
-        rows.append(Comparison(None, short_name(field), [], other[field], "unpaired"))
+            outcome = _compare(values[0], values[1], fields)
+            outcome = "contradicts" if outcome == "differs" and fields.decisive else outcome
+            headings = _heading(fields.left), _heading(fields.right)
+            rows.append(Comparison(*headings, values[0], values[1], outcome))
+    for field in sorted(own.keys() - {each.left for each in paired}):
+        rows.append(Comparison(_heading(field), None, own[field], [], "unpaired"))
+    for field in sorted(other.keys() - {each.right for each in paired}):
+        rows.append(Comparison(None, _heading(field), [], other[field], "unpaired"))
     return Explanation(rows, _reason(rows, shared_neighbours))
+
+
+def _heading(field: str) -> str:
+    return "dates in the name" if field == NAME else short_name(field)
 
 
 def _by_field(record: Record) -> dict[str, list[str]]:
@@ -62,31 +75,55 @@ def _by_field(record: Record) -> dict[str, list[str]]:
     return dict(values)
 
 
-def _compare(own: list[str], other: list[str], decisive: bool) -> Outcome:
+def _compare(own: list[str], other: list[str], fields: Correspondence) -> Outcome:
     if not own or not other:
         return "missing"
-    pairs = [(name_key(a), name_key(b)) for a in own for b in other]
+    texts = "; ".join(own), "; ".join(other)
+    if fields.kind == "date":
+        dates = [dates_in(text)[at : at + 1] for text, at in zip(texts, fields.places, strict=True)]
+        if not all(dates):
+            return "missing"
+        ((year, day),), ((other_year, other_day),) = dates
+        if year == other_year and (day == other_day or not day or not other_day):
+            return "agrees"
+        return "similar" if abs(year - other_year) <= 1 and day == other_day else "differs"
+    if fields.kind == "number" and (a := number_in(texts[0])) and (b := number_in(texts[1])):
+        return "agrees" if a == b else "similar" if max(a, b) < 1.25 * min(a, b) else "differs"
+    if tuple(map(name_key, texts)) in fields.equivalents:
+        return "agrees"
+    return _compare_texts(own, other)
+
+
+def _compare_texts(own: list[str], other: list[str]) -> Outcome:
+    if not own or not other:
+        return "missing"
+    pairs = list(product(*(map(name_key, side[:_MOST_VALUES]) for side in (own, other))))
     if any(sorted(a.split()) == sorted(b.split()) for a, b in pairs):
         return "agrees"
-    worded = (pair for pair in pairs if not re.search(r"\d{4}", pair[0]))
-    if any(fuzz.token_set_ratio(*pair) >= _SIMILAR_FROM for pair in worded):
-        return "similar"
-    return "contradicts" if decisive else "differs"
+    worded = (pair for pair in pairs if any(map(str.isalpha, pair[0])))
+    alike = any(fuzz.token_set_ratio(*pair) >= _SIMILAR_FROM for pair in worded)
+    return "similar" if alike else "differs"
 
 
 def _reason(rows: list[Comparison], shared_neighbours: int) -> str:
-    def fields(*outcomes: Outcome) -> str:
-        found = list(dict.fromkeys(row.left_field or "" for row in rows if row.outcome in outcomes))
+    def fields(outcome: Outcome) -> str:
+        found = list(dict.fromkeys(_called(row) for row in rows if row.outcome == outcome))
         return " and ".join(filter(None, [", ".join(found[:-1]), *found[-1:]]))
 
-    parts = [
-        f"{word} {listed}"
-        for word, outcome in (("the same", "agrees"), ("a similar", "similar"))
-        if (listed := fields(outcome))  # type: ignore[arg-type]
-    ]
+    parts = []
+    if same := fields("agrees"):
+        parts.append(f"the same {same}")
+    if similar := fields("similar"):
+        parts.append(f"a similar {similar}")
     if shared_neighbours:
         parts.append(f"{shared_neighbours:,} matched neighbour{'s' * (shared_neighbours > 1)}")
-    sentence = f"They have {', '.join(parts)}" if parts else "They have nothing in common"
+    sentence = f"They have {', and '.join(parts)}" if parts else "They have nothing in common"
     if against := fields("contradicts"):
         sentence += f", {'but' if parts else 'and'} differ in {against}"
     return f"{sentence}."
+
+
+def _called(row: Comparison) -> str:
+    """By the field with the shorter text: "born", and not the note that mentions the year."""
+    shorter = len("".join(row.right_values)) < len("".join(row.left_values)) / 2
+    return (row.right_field if shorter else row.left_field) or ""

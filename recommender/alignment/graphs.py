@@ -1,22 +1,21 @@
 """One side of a task: a record for each node, and the triples between nodes as arrays."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from urllib.parse import unquote
 
 import msgspec
 import numpy as np
 
-from kb.names import name_key
+from kb.guessing import local_name
 from recommender.errors import InvalidInput, TooLarge
 
 SIDES = ("left", "right")
 MAX_NODE_LENGTH = 2_000
 MAX_NAME_LENGTH = 500
-DESCRIPTION = "description"
+# What a record holds beside its literals, where it is treated as a field.
+NAME, TYPE, DESCRIPTION = "(name)", "(type)", "description"
 
 
 class Record(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -103,11 +102,6 @@ class Graph:
         """How many triples each node takes part in."""
         return np.bincount(self.triples[:, ::2].ravel(), minlength=len(self))
 
-    @cached_property
-    def keys(self) -> list[str]:
-        """What a search compares: each node's folded name or, if it has none, its id."""
-        return [name_key(name or node) for name, node in zip(self.names, self.nodes, strict=True)]
-
     def locate(self, nodes: Iterable[str], side: str) -> np.ndarray:
         try:
             return np.fromiter(map(self.positions.__getitem__, nodes), np.int32)
@@ -148,8 +142,8 @@ def check_size(side: str, what: str, count: int, limit: int) -> None:
 
 
 def short_name(term: str) -> str:
-    """The last part of an IRI. A heading stays as it is."""
-    return unquote(re.split("[/#]", term.rstrip("/#"))[-1]) if "://" in term else term
+    """The last part of an IRI, or of each IRI in a path. A heading stays as it is."""
+    return " ".join(map(local_name, term.split(" ")))
 
 
 def _as_records(records: Iterable[Record | str]) -> list[Record]:

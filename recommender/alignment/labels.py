@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recommender.alignment.graphs import SIDES, Graphs
+from recommender.alignment.pairs import pair_keys
 from recommender.errors import Conflict
 
 NOBODY = -1
@@ -116,7 +117,7 @@ class Labels:
 
     def check(self, graphs: Graphs) -> None:
         """Refuses, by name, a pair with two verdicts, or a node both matched and exclusive."""
-        for at in np.flatnonzero(np.diff(self._keys >> 3) == 0):
+        for at in np.flatnonzero(np.diff(pair_keys(self.table + 1)) == 0):
             left, right, verdict = self.table[at]
             verdicts = (Verdict(each).name.lower() for each in (verdict, self.table[at + 1, 2]))
             raise Conflict(
@@ -131,8 +132,3 @@ class Labels:
                     f"{graphs[1 - side].nodes[partner]!r} and be exclusive. "
                     "Leave out or remove the label that is wrong."
                 )
-
-
-def pair_keys(pairs: np.ndarray) -> np.ndarray:
-    """One number for each row of (left, right), which sorts as the rows do."""
-    return pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1]

@@ -7,12 +7,16 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from recommender.alignment.labels import Labels, pair_keys
+from recommender.alignment.labels import Labels
+from recommender.alignment.pairs import pair_keys
 
 # A link is in doubt if its probability lies this near a half.
 _DOUBT = 0.4
 # Answers add little once a further batch of them would raise the export's F1 by less than this.
-_FURTHER_ANSWERS, _LITTLE = 50, 0.01
+_FURTHER_ANSWERS, _LITTLE = 50, 0.005
+# Before this many labels, nothing has checked the model's opinion of itself.
+_CHECKED_FROM = 20
+_LEAST_THRESHOLD = 0.4
 
 
 class Correspondence(NamedTuple):
@@ -22,10 +26,16 @@ class Correspondence(NamedTuple):
     right: str
     decisive: bool
     """Whether true pairs agree on it so often that a difference speaks against a pair."""
+    kind: str = "words"
+    """How they are compared: as "words", "letters", "date", "number" or "category"."""
+    places: tuple[int, int] = (0, 0)
+    """Which date of each field is meant, as a note may hold a year of birth and one of death."""
+    equivalents: tuple[tuple[str, str], ...] = ()
+    """The categories that go together, folded."""
 
 
 class Estimate(NamedTuple):
-    """Of the default export, with the confirmed matches. None where nothing can be said."""
+    """Of the export, with the confirmed matches. None where nothing can be said."""
 
     precision: float | None
     recall: float | None
@@ -90,9 +100,17 @@ class Matching:
             kept &= top & (np.bincount(nodes, weights=top)[nodes] == 1)
         return likely.where(kept | (self.calibrated & (likely.scores > 0.5)))
 
-    def estimate(self, labels: Labels) -> Estimate:
+    def with_best_threshold(self) -> "Matching":
+        """A link raises the expected F1 if its probability is over half of that F1."""
+        falling, known = np.sort(self.scores[self.scores > 0.1])[::-1], len(self.known)
+        links = known + np.arange(1, len(falling) + 1)
+        true = known + self.scores.sum() + self.unseen
+        best = ((known + np.cumsum(falling)) / (links + true)).max(initial=0)
+        return replace(self, threshold=round(max(_LEAST_THRESHOLD, float(best)), 2))
+
+    def estimate(self, labels: Labels, threshold: float | None = None) -> Estimate:
         current = self.given(labels)
-        inferred, known = current.inferred().scores, len(labels.matches)
+        inferred, known = current.inferred(threshold).scores, len(labels.matches)
         if not self.calibrated or not known + len(inferred):
             return Estimate(None, None, 0, False)
         links, right = known + len(inferred), known + float(inferred.sum())
@@ -100,7 +118,9 @@ class Matching:
         doubts = [np.minimum(top := current.best(side, 1).scores, 1 - top) for side in (0, 1)]
         in_doubt = min(int((doubt > 0.5 - _DOUBT).sum()) for doubt in doubts)
         mendable = max(float(np.sort(doubt)[-_FURTHER_ANSWERS:].sum()) for doubt in doubts)
-        settled = mendable / (links + true) < _LITTLE
+        checked = len(labels) >= min(_CHECKED_FROM, links)
+        nearly_all = in_doubt + self.unseen < 0.1 * links + 1
+        settled = checked and nearly_all and mendable < max(0.5, _LITTLE * (links + true))
         return Estimate(round(right / links, 3), round(right / true, 3), in_doubt, settled)
 
     def to_bytes(self) -> bytes:
@@ -118,4 +138,4 @@ class Matching:
             shape = tuple[bool, float, float, tuple[Correspondence, ...]]
             rest = msgspec.msgpack.decode(arrays["rest"].tobytes(), type=shape)
             known = Labels(arrays["known"])
-            return cls(arrays["pairs"], arrays["scores"], *rest, known=known)  # type: ignore[misc]
+            return cls(arrays["pairs"], arrays["scores"], *rest, known=known)

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
     from recommender.alignment.gcn.aligner import Gcn
-    from recommender.alignment.propagation.aligner import Propagation
+    from recommender.alignment.model import Model
+    from recommender.alignment.propagation.scorer import Scorer
 
 AlignerName = Literal["auto", "gcn"]
 Progress = Callable[[str], None]
@@ -39,9 +40,14 @@ class Task:
     """Work that uses the GCN must stay on one thread. The rest may run on any."""
 
     def __init__(
-        self, graphs: Graphs, aligner: AlignerName = "auto", remove_exclusives: bool = False
+        self,
+        graphs: Graphs,
+        aligner: AlignerName = "auto",
+        remove_exclusives: bool = False,
+        prior: "Scorer | None" = None,
     ) -> None:
-        self.graphs = graphs
+        """A `prior` stands in for the one that ships, to judge it."""
+        self.graphs, self._prior = graphs, prior
         self.aligner = aligner
         self._remove_exclusives = remove_exclusives
         self._centralities: dict[str, np.ndarray] = {}
@@ -50,28 +56,28 @@ class Task:
 
     def afresh(self) -> "Task":
         """The same task with nothing to warm-start from."""
-        return Task(self.graphs, self.aligner, self._remove_exclusives)
+        return Task(self.graphs, self.aligner, self._remove_exclusives, self._prior)
 
     def prepare(self) -> None:
         """Does the work that needs no labels, and loads the compiled code."""
         if self.aligner == "gcn":
             import_module("recommender.alignment.gcn.aligner")
         else:
-            from recommender.alignment.propagation.aligner import load_kernels
+            from recommender.alignment.model import load_kernels
 
             load_kernels()
-            _ = self._propagation
+            _ = self._model
 
     def fit(self, labels: Labels, progress: Progress = _quiet) -> Matching:
-        """Likely pairs among the unlabelled nodes."""
+        """The likely pairs that the labels leave open."""
         if (fitted := self._fitted) and fitted[0] == labels:
             return fitted[1]
         if self.aligner == "gcn":
             matching = self._trained_gcn(labels, progress).matching()
         elif self._remove_exclusives:
-            matching = self._propagation.on(self._remaining(labels)).fit(labels, progress)
+            matching = self._model.on(self._remaining(labels)).fit(labels, progress)
         else:
-            matching = self._propagation.fit(labels, progress)
+            matching = self._model.fit(labels, progress)
         matching = matching.given(labels)
         self._fitted = labels, matching
         return matching
@@ -114,7 +120,7 @@ class Task:
     def _choose(
         self, strategy: str, question: Question, labels: Labels, progress: Progress
     ) -> list[Choice]:
-        from recommender.alignment.strategies import structural, teaching
+        from recommender.alignment.strategies import doubtful, structural, teaching
 
         if needs_gcn(strategy):
             check_trainable(strategy, labels)
@@ -130,9 +136,16 @@ class Task:
                 return teaching.most_instructive(
                     question, self._links, Matching.empty(), Matching.empty
                 )
+            case "auto" if not self._model.propagates(labels):
+                return doubtful.most_doubtful(question, self.fit(labels, progress))
             case "auto":
                 matching = self.fit(labels, progress)
-                opinion = partial(self._propagation.second_opinion, labels, matching)
+                opinion = partial(
+                    self._model.propagation.second_opinion,
+                    labels,
+                    matching,
+                    self._model.hints(labels),
+                )
                 return teaching.most_instructive(question, self._links, matching, opinion)
             case "random":
                 return structural.at_random(question)
@@ -173,10 +186,10 @@ class Task:
         return adjacency(self.graphs)
 
     @cached_property
-    def _propagation(self) -> "Propagation":
-        from recommender.alignment.propagation.aligner import Propagation
+    def _model(self) -> "Model":
+        from recommender.alignment.model import Model
 
-        return Propagation(self.graphs)
+        return Model(self.graphs, self._prior)
 
     @cached_property
     def _gcn(self) -> "Gcn":

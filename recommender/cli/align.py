@@ -2,29 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from recommender.alignment.formats import FORMATS, FormatName
+from recommender.alignment.formats import EXPORT_START, FORMATS, FormatName
 from recommender.alignment.strategies import STRATEGIES, StrategyName
 from recommender.cli import offline
+from recommender.cli.options import force_option
 
 if TYPE_CHECKING:
     from recommender.alignment.labels import Labels
-    from recommender.alignment.task import Progress, Task
+    from recommender.services.alignment.offline import Alignment
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 _STRATEGY = click.Choice(STRATEGIES)
-_SUFFIXES = {Path("name" + kind.suffix).suffix: name for name, kind in FORMATS.items()}
-_GRAPH_OPTIONS = [
-    click.argument("left", type=_FILE),
-    click.argument("right", type=_FILE),
+_SOURCE_OPTIONS = [
+    click.argument("left"),
+    click.argument("right"),
+    click.option(
+        "--left-scope",
+        multiple=True,
+        metavar="TYPE",
+        help="Align only this type or class. May be repeated.",
+    ),
+    click.option("--right-scope", multiple=True, metavar="TYPE", help="Likewise."),
+    click.option(
+        "--left-name-field",
+        multiple=True,
+        metavar="FIELD",
+        help="The column or property that holds the names. Several are joined.",
+    ),
+    click.option("--right-name-field", multiple=True, metavar="FIELD", help="Likewise."),
     click.option("--left-names", type=_FILE, help="A table of node and name."),
     click.option("--right-names", type=_FILE, help="Likewise."),
     click.option("--names/--no-names", default=True, help="Without names, only structure counts."),
@@ -39,80 +52,116 @@ _GRAPH_OPTIONS = [
         multiple=True,
         help="Known links, as CSV, SSSOM, RDF or OAEI. May be repeated.",
     ),
-    click.option("--accept-inferred", is_flag=True, help="Take inferred links in them as known."),
+    click.option(
+        "--accept-inferred", is_flag=True, help="Take a program's links in them as known."
+    ),
     click.option(
         "--seed-labels/--no-seed-labels",
         default=True,
         help="Whether the graphs' own owl:sameAs and skos:exactMatch links count as known.",
     ),
+    click.option("--config", type=_FILE, help="A TOML file of settings, such as limits."),
+    force_option,
 ]
 
 
-def _with_task(function: Callable[..., None]) -> Callable[..., None]:
-    """Adds the common options, and passes `task` and `labels` in their place."""
+def _with_alignment(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds the common options, and passes `alignment` in their place."""
 
     @wraps(function)
-    def run(
-        left: Path,
-        right: Path,
-        left_names: Path | None,
-        right_names: Path | None,
-        names: bool,
-        aligner: Any,
-        remove_exclusives: bool,
-        label_files: tuple[Path, ...],
-        accept_inferred: bool,
-        seed_labels: bool,
-        **options: Any,
-    ) -> None:
-        from recommender.alignment.formats.graphs import build_graphs, read_graph, stated_matches
-        from recommender.alignment.labels import Labels
-        from recommender.alignment.task import Task
-        from recommender.settings import Limits
+    def run(**options: Any) -> None:
+        from tqdm import tqdm
 
-        stated, limits = [read_graph(left, left_names), read_graph(right, right_names)], Limits()
-        graphs = build_graphs(stated, limits.graph_triples, limits.graph_nodes)
-        if not names:
-            graphs = graphs[0].structure_only(), graphs[1].structure_only()
-        task = Task(graphs, aligner, remove_exclusives)
-        labels = Labels(*(_read_labels(path, task, accept_inferred).rows for path in label_files))
-        if seed_labels:
-            labels |= stated_matches(stated, graphs).among(labels.unlabelled(graphs))
-        labels.check(graphs)
-        function(task, labels, **options)
+        from recommender.services.alignment.offline import Alignment, Side
+        from recommender.settings import load_settings
 
-    for option in reversed(_GRAPH_OPTIONS):
+        config, label_files = options.pop("config"), options.pop("label_files")
+        settings = load_settings(config)
+        left, right = (
+            Side(*(options.pop(side + part) for part in ("", "_scope", "_name_field", "_names")))
+            for side in ("left", "right")
+        )
+        inputs = [Path(left.source), Path(right.source), left.names, right.names, config]
+        inputs += [
+            *label_files,
+            *settings.input_files,
+            options.get("gold"),
+            *options.get("test", ()),
+        ]
+        _check_outputs(options, inputs, options.pop("force"))
+        with tqdm(bar_format="{desc} [{elapsed}]", leave=False, disable=None) as bar:
+            alignment = Alignment(
+                left,
+                right,
+                structure_only=not options.pop("names"),
+                progress=bar.set_description_str,
+                settings=settings,
+                **{
+                    key: options.pop(key) for key in ("aligner", "seed_labels", "remove_exclusives")
+                },
+            )
+            for side, found in alignment.report().items():
+                _say_what_was_read(side, found)
+            accept = options.pop("accept_inferred")
+            for path in label_files:
+                offline.note(*(f"{path.name}: {n}" for n in alignment.read_labels(path, accept)))
+            function(alignment, **options)
+
+    for option in reversed(_SOURCE_OPTIONS):
         run = option(run)
     return run
 
 
-def _read_labels(path: Path, task: Task, accept_inferred: bool) -> Labels:
+def _check_outputs(options: dict[str, Any], inputs: Sequence[Path | None], force: bool) -> None:
+    from recommender.overwriting import check_outputs, starts_with
+
+    for name, start in {
+        "output": EXPORT_START,
+        "json_path": r'\{\s*("nodes": \[\s*(\]|\{\s*"side": )|"[\w-]+": \{\s*"queries": )',
+        "plot": r"(.PNG|<\?xml|%PDF).*Linkwright alignment",
+    }.items():
+        check_outputs([options.get(name)], inputs, starts_with(start), force)
+
+
+def _say_what_was_read(side: str, found: dict[str, Any]) -> None:
+    line = f"{side.title()}: {found['nodes']:,} nodes, {found['named']:,} with a name"
+    if found["triples"]:
+        line += f", {found['triples']:,} triples"
+    for what in ("types", "fields"):
+        if names := [each["name"] for each in found[what]]:
+            line += f". {what.title()}: {', '.join(names[:6])}{' and more' * (len(names) > 6)}"
+    offline.say(f"{line}.")
+    offline.note(*found["left_out"])
+
+
+def _say_estimate(alignment: Alignment, threshold: float | None = None) -> None:
+    precision, recall, in_doubt, settled = alignment.estimate(threshold)
+    if precision is not None:
+        offline.say(
+            f"Estimated precision {precision:.2f} and recall {recall:.2f}. In doubt: {in_doubt:,}."
+            + " More answers would add little." * settled
+        )
+
+
+def _matches_in(path: Path, alignment: Alignment) -> Labels:
     from recommender.alignment.formats.labels import read_labels
+    from recommender.alignment.labels import Labels
 
-    labels, skipped = read_labels(path, task.graphs, accept_inferred)
-    for reason, count in skipped.items():
-        click.echo(f"{path.name}: left out {count:,} ({reason})", err=True)
-    return labels
-
-
-@contextmanager
-def _progress() -> Iterator[Progress]:
-    from tqdm import tqdm
-
-    with tqdm(bar_format="{desc} [{elapsed}]", leave=False, disable=None) as bar:
-        yield bar.set_description_str
+    found = read_labels(path, alignment.task.graphs, accept_inferred=True)
+    offline.note(*(f"{path.name}: {note}" for note in found.notes))
+    return Labels(found.labels.matches)
 
 
 @click.group("align")
 def command() -> None:
-    """Align two knowledge graphs in files, with no server.
+    """Align two tables of records, ontologies or knowledge graphs, with no server.
 
-    LEFT and RIGHT are RDF or OBO files, or tables of head, relation and tail.
+    LEFT and RIGHT are anything that --kb takes, or tables of head, relation and tail.
     """
 
 
 @command.command()
-@_with_task
+@_with_alignment
 @click.option("--output", "-o", type=_OUTPUT, callback=offline.writable, help="[default: print]")
 @click.option(
     "--format",
@@ -123,39 +172,32 @@ def command() -> None:
 @click.option(
     "--threshold",
     type=click.FloatRange(0, 1),
-    default=0.5,
-    show_default=True,
-    help="The least confidence of an inferred link.",
+    help="The least confidence of an inferred link.  [default: the one that promises the best F1]",
 )
 def infer(
-    task: Task, labels: Labels, output: Path | None, kind: FormatName | None, threshold: float
+    alignment: Alignment, output: Path | None, kind: FormatName | None, threshold: float | None
 ) -> None:
     """Write the known and the inferred links."""
-    from recommender.alignment.formats.export import list_links, write_links
-
-    with _progress() as progress:
-        inferred = task.fit(labels, progress).inferred(threshold)
-    kind = kind or _SUFFIXES.get(output.suffix.lower() if output else "", "csv")
-    links = list_links(task.graphs, labels, inferred)
-    text = "".join(write_links(links, kind, output.stem if output else "links")).encode()
-    with click.open_file(str(output or "-"), "wb") as file:
-        file.write(text)
-    click.echo(
-        f"Known matches: {len(labels.matches):,}. Inferred: {len(inferred.scores):,}.", err=True
-    )
-    if not len(labels.matches) and not len(inferred.scores):
-        click.echo("Label the nodes that `align rank` lists, and pass them as --labels.", err=True)
+    if output and output != Path("-"):
+        alignment.write(output, kind, threshold)
+    else:
+        click.echo(alignment.export(kind or "csv", threshold).encode(), nl=False)
+    known = len(alignment.labels.matches)
+    inferred = sum(link.status == "inferred" for link in alignment.links(threshold))
+    offline.say(f"Known matches: {known:,}. Inferred: {inferred:,}.")
+    _say_estimate(alignment, threshold)
+    if not known + inferred:
+        offline.say("Label the nodes that `align rank` lists, and pass them as --labels.")
 
 
 @command.command()
-@_with_task
+@_with_alignment
 @click.option("--strategy", "-s", type=_STRATEGY, default="auto", show_default=True)
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @offline.json_option
 def rank(
-    task: Task,
-    labels: Labels,
+    alignment: Alignment,
     strategy: StrategyName,
     limit: int,
     seed: int,
@@ -165,9 +207,8 @@ def rank(
     from recommender.alignment.graphs import SIDES
     from recommender.evaluation.tables import table
 
-    with _progress() as progress:
-        ranked = task.rank(labels, strategy, limit, seed, progress=progress)
-    graphs = dict(zip(SIDES, task.graphs, strict=True))
+    ranked = alignment.rank(strategy, limit, seed)
+    graphs = dict(zip(SIDES, alignment.task.graphs, strict=True))
     rows = [
         (side, node, graphs[side].names[graphs[side].positions[node]], score, reason)
         for side, node, score, reason in ranked
@@ -175,16 +216,25 @@ def rank(
     header = "side", "node", "name", "score", "reason"
     nodes = [dict(zip(header, row, strict=True)) for row in rows]
     offline.show(table(header, rows), {"nodes": nodes}, json_path)
+    if strategy == "auto" and alignment.task.aligner == "auto":
+        _say_estimate(alignment)
 
 
 @command.command()
-@_with_task
+@_with_alignment
 @click.option("--gold", type=_FILE, required=True, help="The links that the oracle knows.")
 @click.option(
     "--test",
     type=_FILE,
     multiple=True,
-    help="Links to score on. May be repeated.  [default: 70% of the gold links]",
+    help="Links to score Hits@1 on, which are never asked about. May be repeated.",
+)
+@click.option(
+    "--hold-out",
+    type=click.FloatRange(0, 1),
+    default=0.7,
+    show_default=True,
+    help="The share of the gold links that serves so without --test. With 0 any node may be asked.",
 )
 @click.option(
     "--strategy",
@@ -209,10 +259,10 @@ def rank(
 )
 @offline.json_option
 def simulate(
-    task: Task,
-    labels: Labels,
+    alignment: Alignment,
     gold: Path,
     test: tuple[Path, ...],
+    hold_out: float,
     strategies: tuple[StrategyName, ...],
     queries: int,
     batch: int | None,
@@ -220,20 +270,22 @@ def simulate(
     plot: Path,
     json_path: Path | None,
 ) -> None:
-    """Let an oracle answer each strategy, and plot Hits@1 against queries."""
+    """Let an oracle answer each strategy, and plot Hits@1 and F1 against queries."""
     from recommender.alignment.labels import Labels
     from recommender.evaluation.alignment import Oracle, simulate_labelling
     from recommender.evaluation.alignment_plot import describe_curves, draw_curves
 
     if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.BadParameter("it must end in .png, .svg or .pdf.", param_hint="--plot")
-    held_out = Labels(*(_read_labels(path, task, True).rows for path in test)) if test else None
-    oracle = Oracle(task.graphs, _read_labels(gold, task, True), held_out, labels, seed)
-    with _progress() as progress:
-        curves = {
-            name: simulate_labelling(task.afresh(), oracle, name, queries, batch, seed, progress)
-            for name in strategies
-        }
+    task = alignment.task
+    held_out = Labels(*(_matches_in(path, alignment).table for path in test)) if test else hold_out
+    oracle = Oracle(task.graphs, _matches_in(gold, alignment), held_out, alignment.labels, seed)
+    curves = {
+        name: simulate_labelling(
+            task.afresh(), oracle, name, queries, batch, seed, alignment.progress
+        )
+        for name in strategies
+    }
     offline.show(describe_curves(curves), curves, json_path)
     draw_curves(curves, plot)
-    click.echo(f"The curves are in {plot}.", err=True)
+    offline.say(f"The curves are in {plot}.")

@@ -1,5 +1,6 @@
 """The simulation of Berrendorf et al. (2020): an oracle answers the nodes that a strategy picks."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,11 @@ from scipy.sparse.csgraph import connected_components
 from recommender.alignment.graphs import SIDES, Graphs
 from recommender.alignment.labels import NOBODY, Labels
 from recommender.alignment.matching import Matching
+from recommender.alignment.pairs import pair_keys
 from recommender.alignment.strategies import StrategyName, needs_gcn
 from recommender.alignment.task import Progress, Ranked, Task
 from recommender.errors import InvalidInput
 
-TEST_SHARE = 0.7
 _CANDIDATES = 30
 
 
@@ -25,35 +26,95 @@ class Hits(NamedTuple):
     """As a user meets it: the partner competes with every unlabelled node."""
 
 
+class Export(NamedTuple):
+    """Counts of the default export's links, the answered ones among them."""
+
+    links: int
+    right: int
+    gold: int
+    sure: int
+    """Inferred with a confidence of 0.9 or more."""
+    sure_right: int
+
+    @property
+    def precision(self) -> float:
+        return self.right / max(1, self.links)
+
+    @property
+    def recall(self) -> float:
+        return self.right / max(1, self.gold)
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.right / max(1, self.links + self.gold)
+
+
 class Curve(Struct):
-    queries: list[int]
-    matches: list[int]
-    hits_at_1: list[float]
-    hits_at_1_all: list[float]
-    area: float
+    queries: list[int] = []
+    matches: list[int] = []
+    hits_at_1: list[float] = []
+    hits_at_1_all: list[float] = []
+    precision: list[float] = []
+    recall: list[float] = []
+    f1: list[float] = []
+    estimated_precision: list[float | None] = []
+    estimated_recall: list[float | None] = []
+    area: float = 0.0
     """Under Hits@1, divided by the number of queries."""
 
 
 class Oracle:
-    """Knows the training links. The pool is every node but those of the test links."""
+    """Knows the training links. The pool is every node but those of the held-out links."""
 
     def __init__(
-        self, graphs: Graphs, gold: Labels, test: Labels | None, given: Labels, seed: int
+        self,
+        graphs: Graphs,
+        gold: Labels,
+        held_out: Labels | float,
+        given: Labels,
+        seed: int,
+        scope: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
+        """`held_out` are links, or a share of the gold ones. If it is 0, all are scored on.
+
+        A `scope` lists the only nodes that are asked about, and whose links are judged.
+        """
         self._graphs, self.given = graphs, given
-        if test is None:
-            test = _hold_out(gold.among(given.unlabelled(graphs)), graphs, seed)
-        self.test = test.among(given.unlabelled(graphs))
+        unlabelled = given.unlabelled(graphs)
+        score_all = held_out == 0
+        if not isinstance(held_out, Labels):
+            held_out = _hold_out(gold.among(unlabelled), graphs, held_out, seed)
+        self.test = (gold if score_all else held_out).among(unlabelled)
         if not len(self.test):
             raise InvalidInput(
                 "No link is left to score on: give more gold links, or fewer labels."
             )
-        askable = self.test.unlabelled(graphs)
+        self._gold = Labels(gold.matches, held_out.matches, given.matches)
+        self._judged = [
+            np.isin(graph.nodes, scope[side]) if scope else np.ones(len(graph), bool)
+            for side, graph in zip(SIDES, graphs, strict=True)
+        ]
+        askable = held_out.among(unlabelled).unlabelled(graphs)
         self._training = gold.among(askable).matches
         self.pool = {
-            side: [graph.nodes[node] for node in np.flatnonzero(mask)]
-            for side, graph, mask in zip(SIDES, graphs, askable, strict=True)
+            side: [graph.nodes[node] for node in np.flatnonzero(mask & judged)]
+            for side, graph, mask, judged in zip(SIDES, graphs, askable, self._judged, strict=True)
         }
+
+    def judge(self, matching: Matching, labels: Labels) -> Export:
+        inferred = matching.inferred()
+        left, right = inferred.pairs.T
+        inferred = inferred.where(self._judged[0][left] | self._judged[1][right])
+        true = np.isin(pair_keys(inferred.pairs), pair_keys(self._gold.matches))
+        sure, known = inferred.scores >= 0.9, len(labels.matches)
+        counts = (
+            known + len(true),
+            known + true.sum(),
+            len(self._gold),
+            sure.sum(),
+            true[sure].sum(),
+        )
+        return Export(*map(int, counts))
 
     def answer(self, asked: list[Ranked]) -> Labels:
         parts = []
@@ -93,13 +154,22 @@ def simulate_labelling(
     """A strategy that needs the GCN picks at random until there is a match to train on."""
     queries = min(queries, sum(map(len, oracle.pool.values())))
     batch = batch or max(1, queries // 10)
-    labels, spent, curve = oracle.given, 0, Curve([], [], [], [], 0.0)
+    labels, spent, curve = oracle.given, 0, Curve()
 
     def report(step: str) -> None:
         progress(f"{strategy}, {spent:,} queries: {step}")
 
     while True:
-        hits = hits_at_1(task.fit(labels, report), oracle.test)
+        matching = task.fit(labels, report)
+        answered = np.concatenate([labels.matches, matching.pairs])
+        scores = np.concatenate([np.full(len(labels.matches), 2, np.float32), matching.scores])
+        hits = hits_at_1(Matching(answered, scores), oracle.test)
+        export, estimate = oracle.judge(matching, labels), matching.estimate(labels)
+        curve.precision.append(export.precision)
+        curve.recall.append(export.recall)
+        curve.f1.append(export.f1)
+        curve.estimated_precision.append(estimate.precision)
+        curve.estimated_recall.append(estimate.recall)
         curve.queries.append(spent)
         curve.matches.append(len(labels.matches))
         curve.hits_at_1.append(hits.among_test)
@@ -116,11 +186,11 @@ def simulate_labelling(
     return curve
 
 
-def _hold_out(gold: Labels, graphs: Graphs, seed: int) -> Labels:
+def _hold_out(gold: Labels, graphs: Graphs, share: float, seed: int) -> Labels:
     """Links that share a node stay together."""
     left, right = gold.matches.T
     size = sum(map(len, graphs))
     joined = coo_array((np.ones(len(left)), (left, right + len(graphs[0]))), shape=(size, size))
     _, groups = connected_components(joined, directed=False)
     lots = np.random.default_rng(seed).random(size)
-    return Labels(gold.matches[lots[groups[left]] < TEST_SHARE])
+    return Labels(gold.matches[lots[groups[left]] < share])

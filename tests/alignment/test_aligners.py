@@ -88,17 +88,17 @@ small_graphs = st.builds(
 
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(small_graphs, small_graphs, st.booleans(), st.data())
-def test_any_task_gives_confidences_among_unlabelled_nodes(left, right, remove, data):
+def test_any_task_gives_probabilities_for_the_open_pairs(left, right, remove, data):
     ends = (st.integers(0, len(graph) - 1) for graph in (left, right))
     matches = data.draw(st.lists(st.tuples(*ends), max_size=3))
     alone = [(node, NOBODY) for node in {0} - {node for node, _ in matches}]
     labels = Labels(np.array(matches + alone))
     task = Task((left, right), remove_exclusives=remove)
     matching, free = task.fit(labels), labels.unlabelled((left, right))
-    for side, mask in enumerate(free):
-        assert mask[matching.pairs[:, side]].all()
-        assert (np.bincount(matching.pairs[:, side], matching.scores) <= 1.02).all()
-    assert (matching.scores >= 0).all()
+    assert not set(map(tuple, matching.pairs.tolist())) & set(matches)
+    assert not np.isin(matching.pairs[:, 0], labels.exclusive[0]).any()
+    assert ((matching.scores >= 0) & (matching.scores <= 1)).all()
+    assert all(share is None or 0 <= share <= 1 for share in matching.estimate(labels)[:2])
     assert len({each[:2] for each in task.rank(labels)}) == sum(mask.sum() for mask in free)
 
 

@@ -4,8 +4,8 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from recommender.alignment.formats.graphs import build_graphs, read_graph, stated_matches
 from recommender.alignment.labels import Label, Labels
+from recommender.alignment.sources import read_file, stated_matches
 from recommender.cli import main
 from recommender.errors import InvalidInput
 from tests.alignment.support import FAMILY, as_json, generated
@@ -30,38 +30,38 @@ def saved(tmp_path):
     ],
 )
 def test_tables_of_triples_as_people_save_them(saved, content):
-    graph = read_graph(saved(content))
-    assert (graph.triples, graph.names) == ([("a1", "knows", "b, 2")], {"a1": "Ada"})
+    graph = read_file(saved(content))
+    assert (graph.nodes, graph.names) == (["a1", "b, 2"], ["Ada", ""])
+    assert (graph.relations, graph.triples.tolist()) == (["knows"], [[0, 0, 1]])
 
 
 def test_a_ragged_table_is_refused(saved):
-    with pytest.raises(InvalidInput, match="line 2 has 4 cells"):
-        read_graph(saved("a,knows,b\nLovelace, Ada,knows,b\nc,knows,d"))
+    with pytest.raises(InvalidInput, match="row 2 has 4 cells"):
+        read_file(saved("a,knows,b\nLovelace, Ada,knows,b\nc,knows,d"))
 
 
 def test_half_a_header_is_refused(saved):
     with pytest.raises(InvalidInput, match="must name the columns head and tail"):
-        read_graph(saved("relation,tail\nknows,b"))
+        read_file(saved("relation,tail\nknows,b"))
 
 
 def test_one_id_typed_in_two_ways_is_one_node(saved):
-    graph = read_graph(saved("Andr\xe9 Gide,knows,b\nAndre\u0301\xa0Gide,knows,c"))
-    assert {head for head, _, _ in graph.triples} == {"André Gide"}
+    graph = read_file(saved("Andr\xe9 Gide,knows,b\nAndre\u0301\xa0Gide,knows,c"))
+    assert graph.nodes == ["André Gide", "b", "c"]
 
 
 def test_readable_ids_serve_as_names_and_codes_do_not(saved):
     rdf = "<http://x/Ada_Lovelace> <http://x/knows> <http://x/Andr%C3%A9> ."
-    assert sorted(read_graph(saved(rdf, "g.nt")).names.values()) == ["Ada Lovelace", "André"]
-    assert read_graph(saved("Q1,P2,Q3")).names == {}
+    assert sorted(read_file(saved(rdf, "g.nt")).names) == ["Ada Lovelace", "André"]
+    assert read_file(saved("Q1,P2,Q3")).names == ["", ""]
 
 
 def test_a_shared_authority_link_is_a_stated_match(saved):
-    stated = [
-        read_graph(saved(f"{side}1,to,{side}2\n{side}1,skos:exactMatch,http://viaf.org/7"))
+    graphs = [
+        read_file(saved(f"{side}1,to,{side}2\n{side}1,skos:exactMatch,http://viaf.org/7"))
         for side in "ab"
     ]
-    graphs = build_graphs(stated, 10, 10)
-    assert stated_matches(stated, graphs).named(graphs) == [Label("a1", "b1")]
+    assert stated_matches(graphs).named(graphs) == [Label("a1", "b1")]
 
 
 def align(*arguments):

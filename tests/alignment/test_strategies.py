@@ -95,7 +95,7 @@ def test_hits_count_ties_as_misses_and_tell_test_nodes_from_others():
 
 def test_a_simulation_learns_without_seeing_the_test_links():
     graphs, matches = generated(200)
-    oracle = Oracle(graphs, Labels(matches), None, Labels(), 0)
+    oracle = Oracle(graphs, Labels(matches), 0.7, Labels(), 0)
     curve = simulate_labelling(Task(graphs), oracle, "auto", 30, 15)
     assert curve.queries == [0, 15, 30]
     assert curve.hits_at_1[0] == 0 and curve.hits_at_1[-1] > 0.9

@@ -1,0 +1,1 @@
+"""Matching nodes by their names, their other fields and their neighbours."""
