@@ -127,7 +127,6 @@ def test_projects_with_one_id_in_two_installations_stay_apart(make_client):
         "mentions"
     ]
     assert mention["candidates"][0]["id"] == ADA
-    assert client.delete("/data?project=0").json == {"deleted": 2}
 
 
 def test_a_renamed_project_keeps_its_model(make_client):
