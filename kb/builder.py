@@ -24,6 +24,8 @@ from kb.vocabulary import (
     obo_iri,
 )
 
+_VOCABULARIES = ("http://www.w3.org/", "http://purl.org/dc/", "http://xmlns.com/")
+"""Importing these adds no entities."""
 _NAME_SAMPLE = 1000
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 _TYPE, _BROADER = Role.TYPE, Role.BROADER  # Looking an enum's member up is slow.
@@ -224,7 +226,7 @@ class EntityBuilder:
                 self._classes.add(subject)
         elif role is Role.DISAMBIGUATES:
             self._excluded.add(subject)
-        elif role is Role.IMPORTS:
+        elif role is Role.IMPORTS and not value.startswith(_VOCABULARIES):
             self._statements.warn(
                 f"It imports {value}, which is not read; add that as a source too"
             )
@@ -245,6 +247,7 @@ class EntityBuilder:
             same = {value for _, number, value in facts if self._roles[number] is Role.SAME}
             if same and (len(facts) == 1 or subject in self.deprecated):
                 self._successors[subject] = same
+                self._nameless.discard(subject)
 
     def _name_the_nameless(self, whole: bool) -> None:
         """Classes are named after their IRIs, and instances by the likeliest of their texts."""

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from kb.archives import read_unpacked
-from kb.workbooks import read_sheets
+from kb.sources.workbooks import read_sheets
 
 SEPARATED = (".csv", ".tsv", ".tab", ".txt")
 WORKBOOKS = (".xlsx", ".xlsm")

@@ -81,10 +81,16 @@ def text_search(
         for number, text in enumerate(texts)
         for pattern in dialect(dataset, text, HITS, unfinished)
     ]
-    pattern, key = " UNION ".join(branches), 'CONCAT(STR(?n), " ", STR(?s))'
+    pattern = " UNION ".join(branches)
+    if not branches:
+        rows = []
+    elif dialect is _virtuoso:  # Its row cap must not leave the later texts without their hits.
+        key = 'CONCAT(STR(?n), " ", STR(?s))'
+        rows = select_all(dataset.endpoint, "?n ?s", pattern, key, deadline)
+    else:
+        rows = dataset.endpoint.select(f"SELECT DISTINCT ?n ?s WHERE {{ {pattern} }}", deadline)
     found: list[list[str]] = [[] for _ in texts]
-    # A server's row cap must not leave the later texts without their hits.
-    for row in select_all(dataset.endpoint, "?n ?s", pattern, key, deadline) if branches else ():
+    for row in rows:
         if "s" in row and row["s"].type == "uri":
             found[int(str(row["n"]))].append(str(row["s"]))
     return found

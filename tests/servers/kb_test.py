@@ -47,6 +47,17 @@ class TestVirtuoso(EndpointContract, LiveContract):
         with virtuoso(tmp_path_factory.mktemp("virtuoso"), ROW_CAP) as started:
             yield started
 
+    def test_a_row_cap_costs_no_mention_its_hits(self, store, tmp_path):
+        names = ["Alder", "Birch", "Cedar", "Elder"]
+        store.load(
+            PREFIXES
+            + "".join(
+                f':{n}{i} rdfs:label "{n} {i}" .\n' for n in names for i in range(ROW_CAP // 3)
+            )
+        )
+        found = opened(tmp_path, store.source, live="virtuoso").similar(names, ROW_CAP)
+        assert [len(matches) for matches in found] == [ROW_CAP // 3] * 4
+
     def test_its_authenticated_endpoint_wants_digest(self, store, tmp_path):
         store.load(SAMPLE)
         store.add_reader("ada", "engine")
