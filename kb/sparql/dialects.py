@@ -11,7 +11,6 @@ import regex
 
 from kb.names import fold
 from kb.sparql.dataset import Dataset
-from kb.sparql.paging import select_all
 from kb.vocabulary import NAMES, is_iri
 
 HITS = 50
@@ -81,16 +80,15 @@ def text_search(
         for number, text in enumerate(texts)
         for pattern in dialect(dataset, text, HITS, unfinished)
     ]
-    pattern = " UNION ".join(branches)
-    if not branches:
-        rows = []
-    elif dialect is _virtuoso:  # Its row cap must not leave the later texts without their hits.
-        key = 'CONCAT(STR(?n), " ", STR(?s))'
-        rows = select_all(dataset.endpoint, "?n ?s", pattern, key, deadline)
-    else:
-        rows = dataset.endpoint.select(f"SELECT DISTINCT ?n ?s WHERE {{ {pattern} }}", deadline)
     found: list[list[str]] = [[] for _ in texts]
-    for row in rows:
-        if "s" in row and row["s"].type == "uri":
-            found[int(str(row["n"]))].append(str(row["s"]))
-    return found
+    if not branches:
+        return found
+    # A last row of our own shows whether the server's row cap has cut the reply.
+    pattern = " UNION ".join([*branches, f"{{ SELECT ({len(texts)} AS ?n) WHERE {{}} }}"])
+    query = f"SELECT DISTINCT ?n ?s WHERE {{ {pattern} }} ORDER BY ?n"
+    last = 0
+    for row in dataset.endpoint.select(query, deadline):
+        if (last := int(str(row["n"]))) < len(texts) and "s" in row and row["s"].type == "uri":
+            found[last].append(str(row["s"]))
+    whole = max(last, 1)
+    return found[:whole] + text_search(dataset, texts[whole:], unfinished, deadline)
