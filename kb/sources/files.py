@@ -16,9 +16,9 @@ from zipfile import BadZipFile
 from pyoxigraph import RdfFormat
 
 from kb.archives import GZIP_START, ArchiveError, read_unpacked
-from kb.builder import EntityBuilder
+from kb.builder import EntityBuilder, Statements
 from kb.errors import KnowledgeBaseError
-from kb.schema import BLANK, Schema, Statement
+from kb.schema import Schema, Statement
 from kb.settings import KnowledgeBaseSettings
 from kb.sources import tei
 from kb.sources.json_files import read_json
@@ -27,7 +27,6 @@ from kb.sources.project import open_project_export
 from kb.sources.rdf import read_rdf
 from kb.sources.rdfxml import copy_checked
 from kb.sources.tables import read_table_file
-from kb.statements import Statements
 from kb.tabular import SEPARATED, WORKBOOKS, Report, decode
 
 _SYNTAXES = {
@@ -65,14 +64,6 @@ def read_file(
             collected.add([first])
             collected.add(islice(stream, _STATEMENTS_PER_REPORT - 1))
         return EntityBuilder(collected)
-
-
-def read_statements(path: Path) -> Iterator[Statement]:
-    """Every statement of a file other than a project export, whether or not it names anything."""
-    with _explained(path):
-        for statement in _statements(KnowledgeBaseSettings(source=str(path)), lambda _: None, True):
-            if not statement[0].startswith(BLANK) and not statement[2].startswith(BLANK):
-                yield statement
 
 
 def source_files(settings: KnowledgeBaseSettings) -> list[Path]:

@@ -9,6 +9,7 @@ import msgspec
 from pyoxigraph import RdfFormat
 
 from kb.archives import open_zip
+from kb.export_layout import export_files
 from kb.schema import Schema, Statement
 from kb.settings import KnowledgeBaseSettings
 from kb.sources.rdf import read_rdf
@@ -101,12 +102,9 @@ class ProjectExport:
 def open_project_export(path: Path, chosen: str | None) -> ProjectExport:
     """The enabled local knowledge bases, or the one named. Raises ValueError if there is none."""
     with open_zip(path) as archive:
-        names = {name.lstrip("/"): name for name in archive.namelist()}
-        described = [name for name in names if Path(name).match("exportedproject*.json")]
-        if not described:
+        if (files := export_files(archive)) is None:
             raise ValueError("it is no INCEpTION project export; unpack any other archive first")
-        description = min(described, key=len)
-        project = msgspec.json.decode(archive.read(names[description]), type=_Project)
+        project = msgspec.json.decode(archive.read(files.manifest), type=_Project)
     local = [
         each
         for each in project.knowledge_bases
@@ -116,10 +114,8 @@ def open_project_export(path: Path, chosen: str | None) -> ProjectExport:
         found = ", ".join(f"{each.name} ({each.type.lower()})" for each in project.knowledge_bases)
         wanted = f"local knowledge base {chosen!r}" if chosen else "enabled local knowledge base"
         raise ValueError(f"the project has no {wanted}. It has: {found or 'none'}")
-    # Unpacking and packing again puts everything in a folder.
-    folder = description.removesuffix(Path(description).name)
-    members = [f"{folder}kb/{each.name}.ttl" for each in local]
-    if missing := [member for member in members if member not in names]:
+    members = [f"kb/{each.name}.ttl" for each in local]
+    if missing := [member for member in members if member not in files.members]:
         raise ValueError(f"{missing[0]} is missing from it")
     mapping = {iri: role for each in local for iri, role in each.mapping().items()}
     scopes = [project.scope(each) for each in local]
@@ -127,7 +123,7 @@ def open_project_export(path: Path, chosen: str | None) -> ProjectExport:
     tags = (tag.lower() for listed in languages for tag in listed if tag)
     return ProjectExport(
         path,
-        [names[member] for member in members],
+        [files.members[member].filename for member in members],
         mapping,
         tuple(chain.from_iterable(scopes)) if all(scopes) else (),
         tuple(dict.fromkeys(tags)) if all(listed[0] for listed in languages) else (),

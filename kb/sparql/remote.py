@@ -8,17 +8,16 @@ from urllib.parse import quote
 import msgspec
 from cachetools import TTLCache
 
-from kb.builder import EntityBuilder
+from kb.builder import EntityBuilder, Statements
+from kb.builder.records import HOLDER_DEPTH
 from kb.entity import Entity
 from kb.errors import KnowledgeBaseError
-from kb.records import HOLDER_DEPTH
 from kb.schema import Schema, Statement
 from kb.settings import KnowledgeBaseSettings
 from kb.sparql import wikibase
 from kb.sparql.dataset import Dataset, Layout, batches
 from kb.sparql.dialects import text_search
 from kb.sparql.endpoint import Endpoint, Retries
-from kb.statements import Statements
 from kb.vocabulary import BUILT_IN, HELD, Role, is_iri
 
 _TEST_NAMES = 8

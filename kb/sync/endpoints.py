@@ -10,7 +10,7 @@ from contextlib import suppress
 import msgspec
 from cachetools import TTLCache
 
-from kb.builder import EntityBuilder
+from kb.builder import EntityBuilder, Statements
 from kb.entity import Entity
 from kb.errors import KnowledgeBaseError
 from kb.index.merged import Merged
@@ -21,7 +21,6 @@ from kb.sparql.endpoint import Retries
 from kb.sparql.live import Live
 from kb.sparql.remote import Remote
 from kb.sparql.searcher import Searcher
-from kb.statements import Statements
 from kb.sync.base import Progress, Synchronizer
 from kb.sync.store import IndexStore, State
 

@@ -68,6 +68,23 @@ def test_after_a_restart_a_broken_file_keeps_its_index(tmp_path, path, later):
         assert named(restarted.open(["kb"]), "emile zola") == ["emile"]
 
 
+def test_a_new_file_in_a_registers_folder_is_noticed(tmp_path, later):
+    def register(name):
+        person = f'<person xml:id="{name}"><persName>{name}</persName></person>'
+        content = (
+            f'<TEI xmlns="http://www.tei-c.org/ns/1.0"><listPerson>{person}</listPerson></TEI>'
+        )
+        written(folder / f"{name}.xml", content)
+
+    (folder := tmp_path / "register").mkdir()
+    catalog = catalog_of(tmp_path, folder)
+    for name in ("Ada", "Bob"):
+        register(name)
+        later(5)
+        catch_up(catalog)
+    assert sorted(each.label for each in catalog.open(["kb"])) == ["Ada", "Bob"]
+
+
 def rows(count):
     return "id,label\n" + "".join(f"v{n},Village {n}\n" for n in range(count))
 

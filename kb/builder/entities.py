@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
+from kb.builder.records import RecordReader
+from kb.builder.statements import NODE, Statements
 from kb.entity import Entity
 from kb.guessing import is_called_a_name, likeliest_name, local_name, name_in_iri
-from kb.records import RecordReader
 from kb.schema import BLANK, Statement
-from kb.statements import NODE, Statements
 from kb.vocabulary import (
     ARTICLE,
     BUILT_IN,

@@ -5,12 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 
+from kb.builder.statements import NODE, Statements
 from kb.dates import Years, plain_span, year_of, years_of
 from kb.entity import Entity, NameKind, NamePart
 from kb.guessing import local_name, name_in_iri
 from kb.names import name_key
 from kb.schema import BLANK
-from kb.statements import NODE, Statements
 from kb.vocabulary import (
     CLASS_TYPES,
     HELD,
