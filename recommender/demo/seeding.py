@@ -1,11 +1,12 @@
 """Fills the demo's data folder before it serves.
 
-Refits and the alignment task are only asked for here. The server's worker does them once it runs.
+Refits and the alignment tasks are only asked for here. The server's worker does them once it runs.
 """
 
 import json
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 from recommender.demo.letters import marked, read_letters
 from recommender.demo.tour import PROJECT, QUESTION, USER
@@ -13,7 +14,7 @@ from recommender.documents import Document
 from recommender.errors import Unavailable
 from recommender.inception.client import Annotator
 from recommender.services.alignment import requests as alignment_requests
-from recommender.services.alignment.schemas import CreateWithFiles
+from recommender.services.alignment.schemas import CreateWithFiles, Upload
 from recommender.services.service import Service
 from recommender.services.worker.kb_sync import index_files
 from recommender.settings import Settings
@@ -31,6 +32,11 @@ def seed(settings: Settings) -> None:
         graphs = json.dumps({"left": {"kb": "letters"}, "right": {"kb": "catalogue"}})
         order = CreateWithFiles(json=graphs.encode(), files={})
         alignment_requests.submit(service, "letters-catalogue", order)
+        files = {
+            side: Upload(name=name, content=Path(__file__).with_name(name).read_bytes())
+            for side, name in (("left", "register.csv"), ("right", "library.csv"))
+        }
+        alignment_requests.submit(service, "namesakes", CreateWithFiles(json=b"{}", files=files))
     question = _ANNOTATOR.predict_body(marked(QUESTION), len(letters))
     (settings.data_dir / "predict.json").write_bytes(question)
     (settings.data_dir / "train.json").write_bytes(_ANNOTATOR.train_body(letters))
