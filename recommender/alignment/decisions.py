@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from recommender.alignment.labels import NOBODY, Labels, Verdict, pair_keys
+from recommender.alignment.labels import NOBODY, Labels, Verdict
+from recommender.alignment.pairs import pair_keys
 
 Relation = Literal["match", "exclusive", "different", "broader", "narrower", "none"]
 Origin = Literal["graphs", "file", "person"]

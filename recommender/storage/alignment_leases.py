@@ -53,6 +53,10 @@ def put_queue(connection: Connection, task: str, ranked: list[Ranked]) -> None:
     connection.execute(insert(_queues).values(task=task, content=msgspec.msgpack.encode(ranked)))
 
 
+def has_queue(connection: Connection, task: str) -> bool:
+    return connection.scalar(select(_queues.c.task).filter_by(task=task)) is not None
+
+
 def read_queue(connection: Connection, task: str) -> list[Ranked]:
     content = connection.scalar(select(_queues.c.content).where(_queues.c.task == task))
     return msgspec.msgpack.decode(content, type=list[Ranked]) if content else []

@@ -624,7 +624,7 @@ components:
         fit:
           type: object
           properties:
-            exists: {type: boolean}
+            ready: {type: boolean, description: Whether a fit has chosen the nodes to ask about.}
             current: {type: boolean, description: Whether it reflects every label.}
             progress: *optional-text
             error: *optional-text

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from recommender.services.worker.loop import Worker
+from tests.alignment.namesakes import smiths
 from tests.alignment.support import create, family
 from tests.conftest import eventually
 
@@ -96,7 +97,7 @@ def test_a_decision_on_a_stale_view_waits_for_a_choice(idle, second, clash):
     assert [(c["annotator"], c["clash"]) for c in refusal.json["conflicts"]] == [("ann", clash)]
     decide(idle, "bob", second, seen=refusal.json["generation"], rivals="replace")
     assert standing(idle, annotator="bob") == [(*second, "bob")] * (second[1] != "none")
-    assert len(standing(idle, annotator="ann")) == (clash == "unseen")
+    assert len(standing(idle, annotator="ann")) == (second[2] == "r:byron")
 
 
 def test_a_repeated_request_decides_once_and_is_undone_once(idle):
@@ -192,6 +193,44 @@ def test_a_denied_pair_is_kept_and_never_inferred(client):
     assert client.post(f"{URL}/import?wait=true", data=table).json["labels"]["different"] == 1
     assert "la,ra" not in client.get(f"{URL}/export?wait=true").text
     assert "skos:exactMatch\tNot" in client.get(f"{URL}/export?format=sssom").text
+
+
+def test_namesakes_are_told_apart_searched_and_paged(client):
+    assert upload(client, *smiths()).status_code == 200
+    pages = [get(client, "search", side="right", q="smith", limit=8, offset=n) for n in (0, 8)]
+    found = [node for page in pages for node in page["nodes"]]
+    assert len({node["summary"] for node in found}) == pages[0]["total"] == 12
+    for text in "Smith 1603", "the platonist":
+        assert get(client, "search", side="right", q=text)["nodes"][0]["node"] == "r1603"
+
+    decide(client, "bob", ("l1588", "match", "r1603"))
+    get(client, wait="true")
+    candidates = get(client, "node", side="left", node="l1603")["candidates"]
+    (taken,) = (each for each in candidates if each["node"] == "r1603")
+    assert [(d["left"]["node"], d["annotator"]) for d in taken["decisions"]] == [("l1588", "bob")]
+
+
+def test_the_estimate_has_a_curve_and_inferred_links_are_listed_by_confidence(client):
+    upload(client, *smiths())
+    start = get(client, wait="true")
+    page = get(client, "decisions", status="inferred", order="ascending", limit=5)
+    confidences = [row["confidence"] for row in page["decisions"]]
+    assert (page["total"], confidences) == (start["inferred"], sorted(confidences))
+    links = [(row["left"]["node"], "match", row["right"]["node"]) for row in page["decisions"]]
+    assert decide(client, "ann", *links, seen=page["generation"]).json["added"] == 5
+    now = get(client, wait="true")
+    assert 0.5 < start["estimate"]["precision"] <= now["estimate"]["precision"] <= 1
+    points = [{"answers": 0} | start["estimate"], {"answers": 5} | now["estimate"]]
+    assert get(client, "curve")["points"] == points
+
+
+def test_a_side_is_narrowed_and_renamed_without_its_file(client):
+    table = "id,name,type,called\n1,Ada,person,Enchantress\n2,London,place,The Smoke"
+    assert upload(client, table, table, left_scope="place").json["left"]["nodes"] == 1
+    sides = {"left": {"stored": True, "name_fields": ["called"]}, "right": {"stored": True}}
+    left = create(client, **sides)["left"]
+    assert [example["name"] for example in left["examples"]] == ["Enchantress", "The Smoke"]
+    assert left["source"] == "ours.csv"
 
 
 def test_a_deleted_users_name_leaves_and_their_decisions_stay(idle):

@@ -262,6 +262,7 @@ def test_sssom_metadata_may_be_in_a_file_of_its_own(saved):
         ("left,right,note\na0,b0,see the letter\na1,b1,wrong", "column 'note' may say"),
         (oaei((0, "=", 0))[:300], "cannot be read"),
         ("left,right\né,é".encode("latin-1"), "not in UTF-8"),
+        ("a0,b0,0.9\na1,b1,0.2", "Head the columns left and right"),
         ("", "no links"),
     ],
 )

@@ -114,8 +114,10 @@ def _guessed(table: Table, rows: list[Row]) -> Layout:
     layout: Layout = ["left", "right"]
     widths = Counter(len(cells) for _, cells in rows)
     if widths[3] > widths[2]:
-        answered = _words(rows, 2) <= _VERDICTS and not _words(rows, 1) <= RELATIONS.keys()
-        layout = ["left", "right", "answer"] if answered else ["left", "predicate", "right"]
+        if _words(rows, 1) & RELATIONS.keys():
+            layout = ["left", "predicate", "right"]
+        elif _words(rows, 2) <= _VERDICTS:
+            layout = ["left", "right", "answer"]
     for number, cells in rows:
         if len(cells) != len(layout):
             raise ValueError(

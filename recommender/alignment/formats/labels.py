@@ -59,9 +59,6 @@ class Imported:
     notes: list[str]
     """The same in sentences, which name the rows."""
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.labels, self.skipped))
-
 
 def read_labels(
     path: Path, graphs: Graphs, accept_inferred: bool = False, metadata: Path | None = None

@@ -36,7 +36,7 @@ def next_node(service: Service, name: str, order: Next) -> dict[str, Any]:
         asked = None if order.node is None else state.locate(order.side, order.node)
         holder = next((each.annotator for each in held if (each.side, each.node) == asked), None)
         choices = _choices(connection, state, asked if holder is None else None, own, held)
-        if chosen := next(choices, None):
+        if (chosen := next(choices, None)) and free[chosen[0]][chosen[1]]:
             leases.put_lease(connection, name, Lease(order.annotator, *chosen[:2]))
     view = None
     if chosen:

@@ -12,6 +12,7 @@ from recommender.alignment.matching import Estimate
 from recommender.services.alignment.state import decisions_of
 from recommender.services.service import Service
 from recommender.storage import alignments as store
+from recommender.storage.alignment_leases import has_queue
 from recommender.storage.alignments import TaskRecord
 
 # A lane each, so that minutes of GCN training or a large upload hold up nobody's labelling.
@@ -91,7 +92,7 @@ def _describe(service: Service, connection: Connection, task: TaskRecord) -> dic
         "inferred": fit.inferred if fit else 0,
         "estimate": next(iter(estimates), _NO_ESTIMATE)._asdict(),
         "fit": {
-            "exists": fit is not None,
+            "ready": has_queue(connection, task.name),
             "current": current,
             "progress": None if current else task.progress,
             "error": service.jobs.state(lane_of(task), REFIT + task.name).error,
@@ -101,7 +102,8 @@ def _describe(service: Service, connection: Connection, task: TaskRecord) -> dic
 
 def _ensure_refit(service: Service, task: TaskRecord, fit: dict[str, Any]) -> None:
     """A migration or the deletion of a name outdates a fit without asking for another."""
-    if not fit["current"] and not service.jobs.state(lane_of(task), REFIT + task.name).pending:
+    outdated = not (fit["current"] and fit["ready"])
+    if outdated and not service.jobs.state(lane_of(task), REFIT + task.name).pending:
         with service.database.write() as connection:
             if store.find_task(connection, task.name):
                 enqueue_refit(service, connection, task)

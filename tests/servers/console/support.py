@@ -23,6 +23,12 @@ def assert_stays_text(place):
     assert place.page.locator("main img, main b:text('bold')").count() == 0
 
 
+def sign_in(page, name):
+    page.get_by_label("Your name").fill(name)
+    page.keyboard.press("Enter")
+    expect(page.locator(".stage")).to_be_focused()
+
+
 def press(page, key):
     """Presses a key at the labelling desk, and waits until it takes the next."""
     page.keyboard.press(key)
@@ -31,7 +37,7 @@ def press(page, key):
 
 def shown_nodes(page):
     """The node in question and, if one is chosen, its partner."""
-    page.locator(".node").first.wait_for()
+    page.locator(".stage:not([aria-busy=true]) .node").first.wait_for()
     return page.locator(".node .identifier").all_inner_texts()
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.servers.console.support import assert_accessible, fact
+from tests.servers.console.support import assert_accessible, fact, sign_in
 
 pytestmark = pytest.mark.servers
 
@@ -23,11 +23,12 @@ def test_every_page_is_filled_and_accessible(visit, demo_url, scheme, width):
     assert_accessible(page)
 
     page.get_by_role("link", name="Align").click()
-    expect(fact(page, "Inferred")).to_have_text(re.compile("^[1-9]"))
+    expect(fact(page, "Inferred")).to_have_text([re.compile("^[1-9]")] * 2)
     page.get_by_label("Left graph").select_option("")
     assert_accessible(page)
 
     page.get_by_role("link", name="Label letters-catalogue").click()
+    sign_in(page, scheme)
     page.locator(".partner").first.click()
     expect(page.locator(".node")).to_have_count(2)
     assert_accessible(page)

@@ -1,125 +1,179 @@
-// A node beside the chosen partner, with the neighbours that they share numbered alike.
+// A node beside the chosen candidate, field by field, and the list of the other candidates.
 
 import { h } from "../shared/dom.js";
-import { counted, localName } from "../shared/format.js";
-import { badge, empty, identifier, score } from "../shared/parts.js";
+import { badge, identifier } from "../shared/parts.js";
+import { neighbourLists } from "./neighbours.js";
+import { author, likelihood, nameOf, otherSide, sentence, signature } from "./wording.js";
 
 const NEIGHBOURS_HINTED = 4;
-const LABELLED = { matched: "Already matched", exclusive: "Marked as having no partner" };
-
-export function nameOf({ name, node }) {
-  return name || localName(node);
-}
+const MARKS = {
+  agrees: ["✓", "Agrees"],
+  similar: ["≈", "Similar"],
+  contradicts: ["✕", "Contradicts"],
+  differs: ["≠", "Differs"],
+};
+const VERDICTS = {
+  match: "Matched",
+  different: "Ruled out",
+  broader: "Related",
+  narrower: "Related",
+};
 
 export function isScored(node) {
   return node.candidates.some((each) => each.score !== null);
 }
 
-export function labelledBadge({ status }) {
-  return status in LABELLED && badge("warning", LABELLED[status]);
+/** What is stored for this pair or, without a partner, for the node having none. */
+export function decisionOn(node, partner) {
+  return node.decisions.find((each) => each[otherSide(node.side)]?.node === partner?.node);
+}
+
+/** Says if a node is taken, and by whom. */
+export function takenBadge({ decisions }) {
+  const taken = decisions.find(({ relation }) => ["match", "exclusive"].includes(relation));
+  const what = taken?.relation === "match" ? "Taken" : "No partner";
+  return taken && badge("warning", `${what} · ${author(taken)}`);
 }
 
 export function comparison(node, chosen, task, choose) {
   const partner = node.candidates[chosen];
-  const otherGraph = task[node.side === "left" ? "right" : "left"].source;
-  const [own, theirs] = sharedMarks(partner);
+  const otherSource = task[otherSide(node.side)].source;
+  const neighbours = neighbourLists(node, partner);
   return h(
     "div.comparison",
     h(
-      "div.why",
-      h("p", h("strong", "Why this node: "), node.reason),
+      "section.card.pair",
       h(
-        "ul.legend",
-        h("li", "Shared neighbours:"),
-        h("li", h("span.twin.confirmed", "A"), "confirmed"),
-        h("li", h("span.twin.inferred", "B"), "inferred"),
+        "table",
+        h(
+          "thead",
+          h(
+            "tr",
+            h("td.term"),
+            nodeHeading(task[node.side].source, node),
+            h("td.mark"),
+            partner ? nodeHeading(otherSource, partner, node) : noPartner(otherSource, node),
+          ),
+        ),
+        h(
+          "tbody",
+          fieldRows(node, partner).map(fieldRow),
+          neighbours && row("unpaired", "neighbours", ...neighbours),
+        ),
       ),
+      partner &&
+        h(
+          "p.verdict",
+          partner.score !== null && likelihood(partner.score),
+          partner.evidence.reason,
+        ),
     ),
-    nodeCard(`In ${task[node.side].source}`, node, own),
-    partner ? nodeCard(`In ${otherGraph}`, partner, theirs) : noPartner(otherGraph, node),
     h(
       "section.partners",
-      h("h2.eyebrow", "Likeliest partners"),
+      h("h2.eyebrow", "Candidates"),
       h(
         "ol",
-        node.candidates.map((each, index) => partnerRow(each, index, index === chosen, choose)),
+        node.candidates.map((each, at) => candidateRow(node, each, at, at === chosen, choose)),
       ),
       !node.candidates.length && h("p.muted", "None so far."),
+      h("p.why", h("strong", "Why this node: "), node.reason),
     ),
   );
 }
 
-function noPartner(graph, node) {
-  return empty([
-    h("strong", `Nothing in ${graph} ${isScored(node) ? "stands out" : "has been scored yet"}.`),
-    h("br"),
-    node.candidates.length > 0 && ["Pick a listed node to compare it.", h("br")],
-    ["Press ", h("kbd", "/"), " to search, or ", h("kbd", "N"), " for no partner."],
-  ]);
-}
-
-/** For either side, the mark of each shared neighbour, by its node. */
-function sharedMarks(partner) {
-  const [own, theirs] = [new Map(), new Map()];
-  for (const { node, shared } of partner?.neighbours ?? []) {
-    if (!shared) continue;
-    if (!own.has(shared.node)) own.set(shared.node, { place: own.size, status: shared.status });
-    theirs.set(node, { ...own.get(shared.node), status: shared.status });
-  }
-  return [own, theirs];
-}
-
-function nodeCard(origin, node, marks) {
-  const place = (neighbour) => marks.get(neighbour.node)?.place ?? marks.size;
-  const neighbours = node.neighbours.toSorted((a, b) => place(a) - place(b));
-  const listed = neighbours.reduce((sum, { relations }) => sum + relations.length, 0);
+/** A decision on this very pair is shown once, under the node. */
+function nodeHeading(source, node, opposite) {
+  const decisions = node.decisions.filter(
+    (each) =>
+      ["match", "exclusive"].includes(each.relation) &&
+      !(opposite && each[opposite.side]?.node === opposite.node),
+  );
   return h(
-    "section.card.node",
-    h("p.eyebrow", origin),
+    "th.node",
+    { scope: "col" },
+    h("p.eyebrow", `In ${source}`),
     h("h2", { dir: "auto" }, nameOf(node)),
     identifier(node.node),
-    labelledBadge(node),
-    h(
-      "ul.neighbours",
-      { tabindex: 0, "aria-label": "Neighbours" },
-      neighbours.map((each) => neighbourRow(each, marks.get(each.node))),
+    decisions.map((each) =>
+      h(
+        "div.decided",
+        sentence(each),
+        h("p.summary", each[otherSide(node.side)]?.summary),
+        h("p.summary", signature(each)),
+      ),
     ),
-    !listed && h("p.muted", "It has no neighbours."),
-    node.triples > listed &&
-      h("p.muted", `And ${counted(node.triples - listed, "more relation")}.`),
   );
 }
 
-function neighbourRow(neighbour, mark) {
-  const relations = neighbour.relations.map(
-    ({ relation, direction }) => `${direction === "in" ? "←" : "→"} ${localName(relation)}`,
-  );
-  const letter = mark && String.fromCharCode(65 + (mark.place % 26)).repeat(1 + mark.place / 26);
+function noPartner(source, node) {
   return h(
-    mark ? "li.shared" : "li",
-    mark
-      ? h(
-          `span.twin.${mark.status}`,
-          { role: "img", "aria-label": `Shared ${letter}, ${mark.status}` },
-          letter,
-        )
-      : h("span.twin"),
-    h("bdi", { title: neighbour.node }, nameOf(neighbour)),
-    h("span.relation", relations.join(" ")),
+    "td.nobody",
+    h("p.eyebrow", `In ${source}`),
+    h("strong", `Nothing ${isScored(node) ? "stands out" : "has been scored"}.`),
+    h("p", node.candidates.length > 0 ? "Pick a candidate to compare it, press " : "Press ", [
+      h("kbd", "/"),
+      " to search, or ",
+      h("kbd", "N"),
+      " for no partner.",
+    ]),
   );
 }
 
-function partnerRow(partner, index, chosen, choose) {
-  const around = partner.neighbours.slice(0, NEIGHBOURS_HINTED).map(nameOf).join(", ");
+/** Rows of `outcome`, `terms` and `values`, the last two with the node's side first. */
+function fieldRows(node, partner) {
+  const types = { terms: ["type"], values: [node.types, partner?.types ?? []] };
+  const sides = [node.side, otherSide(node.side)];
+  const rows = partner
+    ? partner.evidence.fields.map((field) => ({
+        outcome: field.outcome,
+        terms: sides.map((side) => field[`${side}_field`]),
+        values: sides.map((side) => field[`${side}_values`]),
+      }))
+    : [
+        { terms: ["name"], values: [node.names, []] },
+        ...[...Map.groupBy(node.fields, ([term]) => term)].map(([term, fields]) => ({
+          terms: [term],
+          values: [fields.map(([, value]) => value), []],
+        })),
+      ];
+  return [...rows, types].filter(({ values }) => values.flat().length);
+}
+
+function fieldRow({ outcome = "unpaired", terms, values }) {
+  const cells = values.map((each) => each.map((value) => h("p", { dir: "auto" }, value)));
+  return row(outcome, [...new Set(terms.filter(Boolean))].join(" / "), ...cells);
+}
+
+function row(outcome, term, own, theirs) {
+  const [sign, meaning] = MARKS[outcome] ?? [];
+  return h(
+    `tr.${outcome}`,
+    h("th.term", { scope: "row" }, term),
+    h("td", own),
+    h("td.mark", sign && h("span", { role: "img", "aria-label": meaning, title: meaning }, sign)),
+    h("td", theirs),
+  );
+}
+
+function candidateRow(node, candidate, index, chosen, choose) {
+  const around = candidate.neighbours.slice(0, NEIGHBOURS_HINTED).map(nameOf).join(", ");
+  const decided = decisionOn(node, candidate);
   return h(
     "li",
     h(
       "button.partner",
       { type: "button", "aria-pressed": String(chosen), onclick: () => choose(index) },
-      h("kbd", index + 1),
-      h("strong", { dir: "auto" }, nameOf(partner)),
-      partner.score !== null && score(partner.score),
-      h("span.around", partner.shared > 0 && h("b", `${partner.shared} shared · `), around),
+      index < 9 ? h("kbd", index + 1) : h("span"),
+      h("strong", { dir: "auto" }, nameOf(candidate)),
+      candidate.score !== null && likelihood(candidate.score),
+      h(
+        "span.summary",
+        candidate.shared > 0 && h("b", `${candidate.shared} shared · `),
+        candidate.summary || around,
+      ),
+      decided
+        ? badge("warning", `${VERDICTS[decided.relation]} · ${author(decided)}`)
+        : takenBadge(candidate),
     ),
   );
 }

@@ -1,165 +1,266 @@
-// Labelling one node after another.
+// Deciding on a node: the next one that the service asks about, or one reopened from the review.
 
-import { button, fill, h, redrawer } from "../shared/dom.js";
+import { arrowStep, button, fill, h } from "../shared/dom.js";
 import { counted } from "../shared/format.js";
 import { empty, errorSlot } from "../shared/parts.js";
-import { latestOnly, POLL_SECONDS, repeat } from "../shared/timing.js";
-import { actionBar, listenForKeys } from "./actions.js";
-import { comparison, isScored, nameOf } from "./comparison.js";
-import { exportControls } from "./export.js";
-import { Labeller } from "./labeller.js";
+import { POLL_SECONDS, repeat } from "../shared/timing.js";
+import { actionBar, listenForKeys, oneAtATime } from "./actions.js";
+import { comparison, decisionOn, isScored } from "./comparison.js";
 import { searchPartner } from "./partner-search.js";
-import { progress } from "./progress.js";
+import { nameOf, otherSide, sentence } from "./wording.js";
 
 const LIKELY_FROM = 0.05;
+const REVERSED = { broader: "narrower", narrower: "broader" };
 
-export async function desk(task, described, signal) {
-  const labeller = new Labeller(task, described.created);
-  const stage = h("div.stage", {
+/** What the two desks share. `advance(said, decision)` shows what comes after a decision. */
+class Desk {
+  node = null;
+  chosen = -1;
+  /** The generation of the task that `node` shows. */
+  seen = 0;
+  stage = h("div.stage", {
     tabindex: -1,
     "data-start": true,
     role: "group",
     "aria-label": "Question",
   });
-  const [standing, lastStep] = [h("div.card.progress"), h("p.muted", { role: "status" })];
-  const drawProgress = redrawer(standing, progress);
-  const error = errorSlot();
-  let { next: node, skipped, lease_seconds: leaseSeconds } = await labeller.next();
-  let chosen = firstChoice(node);
-  let busy = false;
-  // True from a decision until the next node has come, so that none is made twice.
-  let answered = false;
+  status = h("p.muted", { role: "status" });
+  error = errorSlot();
+  act = oneAtATime(this.stage, this.error, () => this.#redraw());
 
-  const partner = () => node?.candidates[chosen];
-  const open = () => node && !answered;
-  const actions = [
-    { label: "Match", key: "Enter", possible: () => open() && partner(), run: () => act(match) },
-    { label: "No partner", key: "N", possible: open, run: () => act(exclude) },
-    { label: "Search", key: "/", possible: open, run: () => act(search) },
-    { label: "Skip", key: "S", possible: open, run: () => act(skip) },
-    { label: "Undo", key: "U", possible: () => labeller.canUndo, run: () => act(undo) },
-  ];
-  const bar = actionBar(actions);
-
-  async function match() {
-    await labeller.match(node, partner());
-    await advance(`Matched ${nameOf(node)} with ${nameOf(partner())}.`);
+  constructor(work, { advance, actions, otherwise }) {
+    Object.assign(this, { work, advance, otherwise });
+    const onPair = (label, key, relation, hint) => ({
+      label,
+      key,
+      hint,
+      possible: () => this.partner,
+      run: () => this.decide(relation),
+    });
+    const onNode = (label, key, run) => ({ label, key, run, possible: () => this.node });
+    this.actions = [
+      onPair("Match", "Enter", "match"),
+      onPair("Not this one", "X", "different"),
+      onNode("No partner", "N", () => this.decide("exclusive")),
+      onPair("Broader", "B", "broader", "The candidate is broader than the node"),
+      onPair("Narrower", "R", "narrower", "The candidate is narrower than the node"),
+      onNode("Search", "/", () => this.act(() => this.#search())),
+      ...actions,
+    ];
+    this.bar = actionBar(this.actions);
   }
 
-  async function exclude() {
-    await labeller.exclude(node);
-    await advance(`${nameOf(node)} has no partner.`);
+  get partner() {
+    return this.node?.candidates[this.chosen];
   }
 
-  async function skip() {
-    await labeller.skip(node);
-    await advance(`Skipped ${nameOf(node)}.`);
+  get busy() {
+    return this.stage.ariaBusy === "true";
   }
 
-  async function undo() {
-    await advance("Undone.", await labeller.undo());
+  /** An unlikely partner must be chosen by hand, so that Enter alone cannot match it. */
+  show(node, seen) {
+    const likely = (each) => each.score >= LIKELY_FROM && !decisionOn(node, each);
+    Object.assign(this, { node, seen, chosen: node?.candidates.findIndex(likely) ?? -1 });
   }
 
-  async function search() {
-    const side = node.side === "left" ? "right" : "left";
-    const title = `Find ${nameOf(node)} in ${described[side].source}`;
-    const found = await searchPartner(task, side, title, stage.parentElement);
-    if (!found) return;
-    const view = await task.get("node", { side: node.side, node: node.node, partner: found.node });
-    const others = node.candidates.filter((each) => each.node !== found.node);
+  /** Puts a node of the other side beside this one. */
+  async offer(partner) {
+    const { node } = this;
+    const view = await this.work.task.get("node", { side: node.side, node: node.node, partner });
+    const others = node.candidates.filter((each) => each.node !== partner);
     // Each answer lists a limited number of neighbours, those shared with its own candidates first.
     const neighbours = new Map(
       [...node.neighbours, ...view.neighbours].map((each) => [each.node, each]),
     );
-    node = {
+    this.node = {
       ...node,
       candidates: [...view.candidates, ...others],
       neighbours: [...neighbours.values()],
     };
-    chosen = 0;
+    this.chosen = 0;
   }
 
-  async function advance(done, wish) {
-    answered = true;
-    fill(lastStep, done);
-    ({ next: node, skipped } = await labeller.next(wish));
-    [chosen, answered] = [firstChoice(node), false];
-    updateProgress();
+  decide(relation) {
+    const { node } = this;
+    const decision = {
+      [node.side]: node,
+      [otherSide(node.side)]: relation === "exclusive" ? null : this.partner,
+      relation: (node.side === "right" && REVERSED[relation]) || relation,
+    };
+    return this.store(decision);
   }
 
-  /** One at a time: a key pressed meanwhile was not meant for the node that comes next. */
-  async function act(action) {
-    if (busy) return;
-    stage.ariaBusy = busy = true;
-    error.show();
-    await action().catch(error.show);
-    stage.ariaBusy = busy = false;
-    draw();
-    stage.focus({ preventScroll: true });
+  store(decision) {
+    return this.act(async () => {
+      const stored = await this.work.curator.decide([decision], this.seen);
+      const said = stored ? `Stored: ${sentence(decision)}.` : "Your decision was not stored.";
+      await this.advance(said, stored && decision);
+    });
   }
 
-  function choose(index) {
-    if (busy || !open() || !node.candidates[index]) return;
-    chosen = index;
-    draw();
-    stage.focus({ preventScroll: true });
+  start(signal) {
+    const element = h(
+      "div.desk",
+      this.stage,
+      h("div.dock", this.error.element, h("div.card.actions", this.bar.buttons, this.status)),
+    );
+    listenForKeys(element, this.actions, (event) => this.#pick(event), signal);
+    this.draw();
+    return element;
   }
 
-  function draw() {
-    bar.update();
-    if (open()) return fill(stage, comparison(node, chosen, described, choose));
-    const resume = (label, wish) => button(label, () => act(() => advance("", wish)));
-    if (answered)
-      return fill(stage, empty("Your last step is saved.", resume("Load the next node")));
-    if (skipped) {
-      const text = `Nothing is left but the ${counted(skipped, "node")} that you skipped.`;
-      return fill(stage, empty(text, resume("Go through them", { reset_skips: true })));
-    }
-    const text = "Every node is labelled, or is with another labeller. You can export the result.";
-    return fill(stage, empty(text, resume("Look again")));
+  draw() {
+    this.bar.update();
+    const { node, chosen, work } = this;
+    const choose = (index) => this.#choose(index);
+    fill(this.stage, node ? comparison(node, chosen, work.described, choose) : this.otherwise());
   }
 
-  const updateProgress = latestOnly(async (latest) => {
-    const now = await task.describe().catch(() => null);
-    if (now && !latest.aborted) drawProgress((described = now));
+  #redraw() {
+    this.draw();
+    this.stage.focus({ preventScroll: true });
+    if (this.stage.getBoundingClientRect().top < 0) this.stage.scrollIntoView();
+  }
+
+  #pick(event) {
+    const step = !event.target.matches(".neighbours") && arrowStep(event);
+    const digit = /^[1-9]$/.test(event.key);
+    if (digit || step) this.#choose(digit ? event.key - 1 : this.chosen + step);
+    return digit || step;
+  }
+
+  #choose(index) {
+    if (this.busy || !this.node?.candidates[index]) return;
+    this.chosen = index;
+    this.#redraw();
+  }
+
+  async #search() {
+    const { task, described } = this.work;
+    const side = otherSide(this.node.side);
+    const found = await searchPartner(task, side, this.node, described[side].source);
+    if (found) await this.offer(found.node);
+  }
+}
+
+export async function queueDesk(work) {
+  const { task, curator, signal } = work;
+  /** The latest answer of the service, or null from a step until the next node has come. */
+  let turn;
+  /** Since the last decision. They are this tab's to undo. */
+  let skips = [];
+  const desk = new Desk(work, {
+    otherwise,
+    advance: (said) => {
+      skips = [];
+      return next(said);
+    },
+    actions: [
+      { label: "Skip", key: "S", possible: () => desk.node, run: () => desk.act(skip) },
+      { label: "Undo", key: "U", run: () => desk.act(undo) },
+    ],
   });
+  const here = () => ({ side: desk.node.side, node: desk.node.node });
+  const heldBy = (name) => `${name || "Someone else"} has that node now.`;
+
+  async function next(said, wish) {
+    desk.show((turn = null));
+    fill(desk.status, said);
+    turn = await curator.send("next", wish);
+    desk.show(turn.next, turn.generation);
+    if (turn.held_by !== null) fill(desk.status, `${said} ${heldBy(turn.held_by)}`);
+    work.refresh();
+  }
+
+  async function skip() {
+    await curator.send("skip", here());
+    skips.push({ wish: here(), name: nameOf(desk.node) });
+    await next(`Skipped “${skips.at(-1).name}”.`);
+  }
+
+  async function undo() {
+    const skipped = skips.pop();
+    if (skipped) return next(`Undid: skipping “${skipped.name}”.`, skipped.wish);
+    const { said, batch } = await curator.undo();
+    if (!batch) return fill(desk.status, said);
+    const [change] = batch.changes;
+    const side = change.left ? "left" : "right";
+    await next(said, batch.added === 1 ? { side, node: change[side].node } : {});
+    if (change.left && change.right && desk.node?.node === change.left.node)
+      await desk.offer(change.right.node);
+  }
+
+  function otherwise() {
+    const resume = (label, wish) => button(label, () => desk.act(() => next("", wish)));
+    if (!turn) return empty("Your last step is saved.", resume("Load the next node"));
+    if (turn.skipped) {
+      const text = `Nothing is left for you but the ${counted(turn.skipped, "node")} you skipped.`;
+      return empty(text, resume("Go through them", { reset_skips: true }));
+    }
+    const others = new Intl.ListFormat("en").format(turn.with_others.map((n) => n || "a script"));
+    if (others) return empty(`The last nodes are with ${others}.`, resume("Look again"));
+    return empty("Every node is labelled. You can export the result.");
+  }
 
   /** Partners stay put, unless no fit has scored them yet and none is chosen. */
   async function fillInPartners() {
-    const asked = node;
-    const waiting = () => !busy && open() && node === asked && !partner() && !isScored(asked);
-    if (!waiting()) return;
-    const view = await task.get("node", { side: asked.side, node: asked.node }).catch(() => null);
+    const asked = desk.node;
+    const waiting = () => !desk.busy && desk.node === asked && !desk.partner && !isScored(asked);
+    if (!asked || !waiting()) return;
+    const view = await task.get("node", here()).catch(() => null);
     if (!waiting() || !view || !isScored(view)) return;
-    node = { ...asked, ...view };
-    chosen = firstChoice(node);
-    draw();
+    desk.show({ ...asked, ...view }, desk.seen);
+    desk.draw();
   }
 
   async function renewLease() {
-    if (!busy && open())
-      await labeller.next({ side: node.side, node: node.node }).catch(() => null);
+    const asked = desk.node;
+    if (desk.busy || !asked || document.hidden) return;
+    const now = await curator.send("next", here()).catch(() => null);
+    if (now && now.held_by !== null && desk.node === asked)
+      fill(desk.status, `You were away. ${heldBy(now.held_by)} Press S for another.`);
   }
 
-  drawProgress(described);
-  draw();
-  listenForKeys({ actions, choose, move: (step) => choose(chosen + step) }, signal);
-  repeat(POLL_SECONDS, signal, () => updateProgress().then(fillInPartners));
-  repeat(leaseSeconds / 3, signal, renewLease);
-  return h(
-    "div.page.desk",
-    h(
-      "header.heading",
-      h("div", h("a.back", { href: "#/align" }, "All tasks"), h("h1", task.name)),
-      exportControls(task, error.show),
-    ),
-    standing,
-    stage,
-    h("div.dock", error.element, h("div.card.actions", bar.buttons, lastStep)),
-  );
+  await next("");
+  repeat(POLL_SECONDS, signal, fillInPartners);
+  repeat(turn.lease_seconds / 3, signal, renewLease);
+  document.addEventListener("visibilitychange", renewLease, { signal });
+  return desk.start(signal);
 }
 
-/** An unlikely partner must be chosen by hand, so that Enter alone cannot match it. */
-function firstChoice(node) {
-  return node?.candidates[0]?.score >= LIKELY_FROM ? 0 : -1;
+/** `leave(said)` is called once the decision is settled, or when the curator goes back. */
+export async function reopenedDesk(work, decision, leave, signal) {
+  const side = decision.left ? "left" : "right";
+  const reason = `You reopened: ${sentence(decision)}.`;
+  const standing = () => desk.node && decisionOn(desk.node, desk.partner);
+  let lastSaid;
+  const desk = new Desk(work, {
+    otherwise: () => empty("Your last step is saved."),
+    async advance(said, stored) {
+      fill(desk.status, (lastSaid = said));
+      if (["match", "exclusive", "none"].includes(stored?.relation)) return leave(said);
+      desk.show(null);
+      await load();
+    },
+    actions: [
+      {
+        label: "Remove",
+        key: "Delete",
+        possible: standing,
+        run: () => desk.store({ ...standing(), relation: "none" }),
+      },
+      { label: "Back", key: "Escape", run: () => leave(lastSaid) },
+    ],
+  });
+
+  async function load() {
+    const view = await work.task.get("node", { side, node: decision[side].node });
+    desk.show({ ...view, reason }, view.generation);
+  }
+
+  await load();
+  if (decision.left && decision.right) await desk.offer(decision.right.node);
+  else desk.chosen = -1;
+  return desk.start(signal);
 }

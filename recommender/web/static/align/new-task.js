@@ -18,7 +18,7 @@ export function newTaskForm(bases, signal) {
     const report = (text) => fill(working, loading(text));
     error.show();
     submit.disabled = true;
-    report("Reading the graphs…");
+    report("Reading the sources…");
     try {
       // The service takes a name in use as a request to replace that task's graphs.
       if ((await listTasks()).some((other) => other.name === task.name)) {
@@ -28,7 +28,7 @@ export function newTaskForm(bases, signal) {
       if (/^\.*$|\//.test(task.name))
         throw new Error("Start the name with a letter or digit, and leave out “/”.");
       await task.create(form, report);
-      if (!signal.aborted) location.hash = task.page;
+      if (!signal.aborted) location.hash = `${task.page}/sources`;
     } catch (failure) {
       error.show(failure);
     }
@@ -47,7 +47,7 @@ export function newTaskForm(bases, signal) {
     ),
     h(
       "p.muted",
-      "A file is RDF, OBO, or a table of head, relation and tail. Stated owl:sameAs and skos:exactMatch links become the first matches.",
+      "A file is a spreadsheet or CSV table of records or triples, RDF, OBO, a TEI register or an INCEpTION export. You will see what was read before you label.",
     ),
     error.element,
     h("div.controls", submit, working),
@@ -61,7 +61,7 @@ function graphFields(side, title, bases, preset) {
     "fieldset.stack",
     field(`${title} file`, h("input", { type: "file", name: side, required: true })),
     field(
-      `${title} names (optional table of node and name)`,
+      `${title} names (optional, for a table of triples)`,
       h("input", { type: "file", name: `${side}_names` }),
     ),
   );

@@ -1,12 +1,12 @@
-// The list of alignment tasks, or the desk of one.
+// The list of alignment tasks at #/align, or a view of one at #/align/TASK[/review|/sources].
 
 import { get } from "../shared/api.js";
 import { h } from "../shared/dom.js";
 import { empty, heading } from "../shared/parts.js";
-import { desk } from "./desk.js";
 import { newTaskForm } from "./new-task.js";
 import { taskList } from "./task-list.js";
 import { listTasks, Task } from "./task.js";
+import { workspace } from "./workspace.js";
 
 export async function alignPage(signal, name) {
   const status = await get("status", null, signal);
@@ -17,7 +17,7 @@ export async function alignPage(signal, name) {
   }
   const tasks = await listTasks();
   const described = tasks.find((task) => task.name === name);
-  if (described) return desk(new Task(name), described, signal);
+  if (described) return workspace(new Task(name), described, location.hash.split("/")[3], signal);
   if (name)
     return closed(
       `There is no task named “${name}”.`,
@@ -27,7 +27,7 @@ export async function alignPage(signal, name) {
     "div.page",
     heading(
       "Align",
-      "Match the nodes of two graphs. You answer a few questions, and the rest is inferred.",
+      "Match the records of two sources. You answer a few questions, and the rest is inferred.",
     ),
     h("section.section", h("h2", "Tasks"), taskList(tasks, signal)),
     h("section.section", h("h2", "New task"), newTaskForm(status.knowledge_bases, signal)),

@@ -2,7 +2,7 @@ import { button, h, redrawer } from "../shared/dom.js";
 import { counted } from "../shared/format.js";
 import { empty, errorSlot } from "../shared/parts.js";
 import { POLL_SECONDS, repeat } from "../shared/timing.js";
-import { decided, progressFacts } from "./progress.js";
+import { labelCount, progressFacts } from "./progress.js";
 import { listTasks, Task } from "./task.js";
 
 export function taskList(tasks, signal) {
@@ -18,7 +18,7 @@ export function taskList(tasks, signal) {
     const task = new Task(name);
     async function remove() {
       try {
-        const labels = counted(decided(await task.describe()), "label");
+        const labels = counted(labelCount(await task.describe()), "label");
         if (!confirm(`Delete “${name}” and its ${labels}? This cannot be undone.`)) return;
         await task.delete();
         draw(await listTasks());

@@ -30,8 +30,12 @@ export class Task {
     return request("DELETE", this.path);
   }
 
-  create(form, onprogress) {
-    return this.#finish(request("PUT", this.path, { body: form }), onprogress);
+  create(body, onprogress) {
+    return this.#finish(request("PUT", this.path, { body }), onprogress);
+  }
+
+  import(form, onprogress) {
+    return this.#finish(request("POST", `${this.path}/import`, { body: form }), onprogress);
   }
 
   export(query, onprogress) {

@@ -19,9 +19,10 @@ export async function request(method, path, { query, body, signal } = {}) {
   if (status === 401)
     throw new Error("The token is no longer valid. Reload the page to enter another.");
   // A proxy's error page is not JSON.
-  const { detail } = await response.json().catch(() => ({}));
-  const message = detail ?? `The server answered with status ${status}. Try again in a moment.`;
-  throw Object.assign(new Error(message), { status });
+  const problem = await response.json().catch(() => ({}));
+  const message =
+    problem.detail ?? `The server answered with status ${status}. Try again in a moment.`;
+  throw Object.assign(new Error(message), { status, problem });
 }
 
 export async function get(path, query, signal) {
