@@ -13,6 +13,7 @@ from recommender.alignment.matching import Correspondence, Matching
 from recommender.alignment.values import dates_in, number_in
 
 Outcome = Literal["agrees", "similar", "contradicts", "differs", "missing", "unpaired"]
+_WORDS = {"agrees": "Same", "similar": "Similar", "contradicts": "Contradicting"}
 _SIMILAR_FROM = 75
 _MOST_VALUES = 30
 
@@ -81,7 +82,7 @@ def _compare(own: list[str], other: list[str], fields: Correspondence) -> Outcom
     texts = "; ".join(own), "; ".join(other)
     if fields.kind == "date":
         dates = [dates_in(text)[at : at + 1] for text, at in zip(texts, fields.places, strict=True)]
-        if not all(dates):
+        if not all(found and found[0].year for found in dates):
             return "missing"
         ((year, day),), ((other_year, other_day),) = dates
         if year == other_year and (day == other_day or not day or not other_day):
@@ -106,24 +107,16 @@ def _compare_texts(own: list[str], other: list[str]) -> Outcome:
 
 
 def _reason(rows: list[Comparison], shared_neighbours: int) -> str:
-    def fields(outcome: Outcome) -> str:
-        found = list(dict.fromkeys(_called(row) for row in rows if row.outcome == outcome))
-        return " and ".join(filter(None, [", ".join(found[:-1]), *found[-1:]]))
-
-    parts = []
-    if same := fields("agrees"):
-        parts.append(f"the same {same}")
-    if similar := fields("similar"):
-        parts.append(f"a similar {similar}")
+    sentences = []
+    for outcome, word in _WORDS.items():
+        if fields := dict.fromkeys(_called(row) for row in rows if row.outcome == outcome):
+            sentences.append(f"{word}: {', '.join(fields)}.")
     if shared_neighbours:
-        parts.append(f"{shared_neighbours:,} matched neighbour{'s' * (shared_neighbours > 1)}")
-    sentence = f"They have {', and '.join(parts)}" if parts else "They have nothing in common"
-    if against := fields("contradicts"):
-        sentence += f", {'but' if parts else 'and'} differ in {against}"
-    return f"{sentence}."
+        sentences.append(f"Matched neighbours in common: {shared_neighbours:,}.")
+    return " ".join(sentences) or "They have nothing in common."
 
 
 def _called(row: Comparison) -> str:
     """By the field with the shorter text: "born", and not the note that mentions the year."""
-    shorter = len("".join(row.right_values)) < len("".join(row.left_values)) / 2
+    shorter = len("".join(row.right_values)) < len("".join(row.left_values))
     return (row.right_field if shorter else row.left_field) or ""

@@ -24,6 +24,7 @@ _NAMING_RELATIONS = {"name", "label"} | {
     form.lower() for short in ("rdfs:label", "skos:prefLabel") for form in (short, expand(short))
 }
 _NAMING_COLUMNS = (Role.FALLBACK_NAME, Role.FALLBACK_TITLE, Role.GIVEN, Role.FAMILY)
+_SENTENCE = re.compile(r"\w \w+ \w{3,}[.!?]$")
 _SAMPLE = 5000
 _ADVICE = (
     "Give it a header: 'id', 'name' and any other columns for records, "
@@ -54,6 +55,8 @@ def holds_triples(path: Path, report: Report) -> bool:
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
     if width < 2:
         raise ValueError(f"it is no table of two or more columns. {_ADVICE}")
+    if 2 * sum(bool(_SENTENCE.search(cells[-1])) for cells in rows) > len(rows):
+        raise ValueError(f"it looks like prose, not a table. {_ADVICE}")
     if width > 3:
         first = next(number for number, cells in table if len(cells) >= width)
         report(f"No heading is known, and {table.place(first)} is taken as the header")

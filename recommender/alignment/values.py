@@ -29,6 +29,12 @@ _DATE = re.compile(
     re.VERBOSE,
 )
 _EARLY_YEAR = re.compile(r"(?i)-\d{3,4}|0\d{3}(?:-\d\d-\d\d)?|.{0,5}\d{1,4} ?(?:bce?|v\. ?chr\.?)")
+_ABOUT = r"[ .:]*(?:(?:c|ca|circa|um|am|on|in|le|en|vers|about)[ .]+)?$"
+_BORN = re.compile(rf"(?i)(?:\*|\b(?:b|born|geb|geboren|née?|nat[oa]|nacid[oa])){_ABOUT}")
+_DIED = re.compile(
+    rf"(?i)(?:[†✝]|[(?] ?[-–]|\b(?:d|died|ob|gest|gestorben|mort[eoa]?|overleden)){_ABOUT}"
+)
+_DASH = re.compile(rf"\?? ?[-–—]{_ABOUT}")
 _NUMBER = re.compile(r"[^\w]{0,3}(?:[A-Z]{3} ?)?(\d[\d,.' ]*?)(?:[.,](\d\d?))? ?[^\d]{0,4}")
 
 
@@ -40,15 +46,30 @@ class Date(NamedTuple):
 
 @lru_cache(maxsize=1 << 16)
 def dates_in(text: str) -> tuple[Date, ...]:
-    """In the order of the text, whether it is a date, a span or a note."""
+    """The dates of a field, a span or a note, with a beginning first and an end second.
+
+    Those are told by a mark such as "b." or "†", else by a dash between them, else by their order.
+    An end without a beginning follows a date of the year 0.
+    """
     if _EARLY_YEAR.fullmatch(text) and (year := year_of(text)):
         return (Date(year, 0),)
-    dates = []
+    dates: list[Date] = []
+    placed: dict[int, Date] = {}
+    after = 0
     for found in _DATE.finditer(text):
         parts = {name[0]: part for name, part in found.groupdict().items() if part}
         low, high = sorted([_month(parts.get("m", "0")), int(parts.get("d", 0))])
         dates.append(Date(int(parts["y"]), low and 32 * low + high))
-    return tuple(dates)
+        before, after = text[max(after, found.start() - 40) : found.start()], found.end()
+        if _BORN.search(before):
+            placed.setdefault(0, dates[-1])
+        elif not placed and len(dates) > 1 and _DASH.fullmatch(before):
+            placed = dict(enumerate(dates[-2:]))
+        elif _DIED.search(before) or (len(dates) == 1 and before.strip() == "–"):
+            placed.setdefault(1, dates[-1])
+    if 1 in placed:
+        return placed.get(0, Date(0, 0)), placed[1]
+    return (placed[0],) if placed else tuple(dates)
 
 
 def without_dates(text: str) -> str:

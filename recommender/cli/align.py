@@ -124,9 +124,11 @@ def _check_outputs(options: dict[str, Any], inputs: Sequence[Path | None], force
 
 
 def _say_what_was_read(side: str, found: dict[str, Any]) -> None:
-    line = f"{side.title()}: {found['nodes']:,} nodes, {found['named']:,} with a name"
+    from recommender.alignment.strategies.choices import counted
+
+    line = f"{side.title()}: {counted(found['nodes'], 'node')}, {found['named']:,} with a name"
     if found["triples"]:
-        line += f", {found['triples']:,} triples"
+        line += f", {counted(found['triples'], 'triple')}"
     for what in ("types", "fields"):
         if names := [each["name"] for each in found[what]]:
             line += f". {what.title()}: {', '.join(names[:6])}{' and more' * (len(names) > 6)}"

@@ -53,13 +53,16 @@ def fit_logistic(
     targets: np.ndarray,
     offsets: np.ndarray,
     penalties: Sequence[float] | np.ndarray,
+    importance: np.ndarray | float = 1.0,
 ) -> np.ndarray:
     """Ridge logistic regression on top of `offsets`, by damped Newton steps."""
     weights, ridge = np.zeros(features.shape[1]), np.diag(penalties)
     for _ in range(8):
         predicted = expit(offsets + features @ weights.astype(features.dtype))
-        gradient = (targets - predicted).astype(features.dtype) @ features - ridge @ weights
-        spread = (predicted * (1 - predicted)).astype(features.dtype)
+        gradient = (importance * (targets - predicted)).astype(
+            features.dtype
+        ) @ features - ridge @ weights
+        spread = (importance * predicted * (1 - predicted)).astype(features.dtype)
         step = np.linalg.solve((features.T * spread) @ features + ridge, gradient)
         weights += step / max(1, longest := np.abs(step).max())
         if longest < 0.01:

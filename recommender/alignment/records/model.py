@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 
 from recommender.alignment.graphs import Graphs
 from recommender.alignment.labels import Labels
@@ -22,7 +23,11 @@ PRIOR = Path(__file__).with_name("prior.json")
 """Log odds of a match from two names. `benchmarks/alignment_priors.py` fits it."""
 
 # The rest is set by hand. Ridge penalties on how far answers move the weights:
-_PENALTIES = PerColumn(2, 10, 8, 8, 10)
+_PENALTIES = PerColumn(3, 15, 8, 8, 14)
+# Pairs that were given less of a chance than this teach less.
+_PLAUSIBLE = 0.1
+# How far the surprises of one kind of answer may outweigh those of the other: a factor and a sum.
+_IMBALANCE = 2.0, 2.0
 # How many nodes without a partner have a namesake among the other side's such nodes.
 _NAMESAKES = 0.012
 # One true link in this many is taken to be no candidate, until confirmed matches show the share.
@@ -84,9 +89,26 @@ class RecordModel:
         rows = competition.answered
         foretold = np.clip(unaided.log_odds(weighing.evidence, weighing.overlap)[rows], -9, 7)
         penalties = weighing.per_column(_PENALTIES)
-        change = fit_logistic(weighing.columns[rows], beliefs[rows], foretold, penalties)
+        importance = _importance(expit(foretold), beliefs[rows])
+        change = fit_logistic(
+            weighing.columns[rows], beliefs[rows], foretold, penalties, importance
+        )
         support = weighing.from_neighbours(beliefs) - weighing.from_neighbours(weighing.beliefs)
         return weighing.evidence + weighing.columns @ change + support
+
+
+def _importance(foretold: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """How much each answered pair teaches.
+
+    People also volunteer labels, such as a list of pen names, or of the links that were wrong.
+    Taken as a fair sample, those would move the threshold for every other pair.
+    """
+    importance = np.minimum(1, np.minimum(foretold, 1 - foretold) / _PLAUSIBLE)
+    errors = importance * (answers - foretold)
+    surprises = np.array([errors[errors > 0].sum(), -errors[errors < 0].sum()])
+    allowed = _IMBALANCE[0] * surprises[::-1] + _IMBALANCE[1]
+    scales = np.minimum(1, allowed / (surprises + 1e-9))
+    return importance * np.where(errors > 0, *scales)
 
 
 @cache

@@ -63,7 +63,7 @@ class Texts:
                 dates = dates_in(self.fields[field][node])
                 if any(date.day for date in dates):
                     words = name_key(without_dates(self.fields[field][node])).split()
-                    words += [str(date.year) for date in dates]
+                    words += [str(date.year) for date in dates if date.year]
                     words += [str(date) for date in dates if date.day]
                 elif 1 < len(words) < 5:
                     words.append("".join(words))
