@@ -32,6 +32,7 @@ def instructions(settings: Settings, tokens: Tokens, reveal: bool) -> str:
         "",
         "In INCEpTION, open the project's Settings > Recommenders and create one with",
         *(f"  {name}: {value}" for name, value in INCEPTION_SETTINGS.items()),
+        "    (up to release 31, tick Trainable)",
         "  Remote URL, one of:",
         *(
             f"    {url}/{name:{width}}  ({_purpose(recommender)})"

@@ -59,7 +59,7 @@ export async function overviewPage(signal) {
     section("Knowledge bases", "What mentions are linked to.", bases),
     section(
       "Recommenders",
-      "In INCEpTION, open the project’s Settings › Recommenders and create one with these values.",
+      "In INCEpTION, open the project’s Settings › Recommenders and create one with these values. Up to release 31, tick “Trainable” for the training capability.",
       offered,
     ),
     section("Models", "What has been learnt from the annotations.", learnt),
