@@ -1,22 +1,26 @@
 """Times what the labelling page asks of the service, on a small task and a large one.
 
-    python -m benchmarks.labelling [--nodes 100000]
+    python -m benchmarks.labelling [--nodes 100000] [--upload]
 
 Both are generated registers with many namesakes, in which half the nodes are labelled already.
 The worker stops after the first fit, so the times are those of a web process alone.
+With --upload, it times a real server's trains while a task of 100 MB is created instead.
 """
 
 import argparse
 import io
+import json
 import random
 import statistics
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from benchmarks.speed.rig import READER, Rig
 from recommender.services.service import Service
 from recommender.services.worker.loop import Worker
 from recommender.settings import load_settings
@@ -91,10 +95,44 @@ def _time_calls(call: Callable[..., Any], size: int) -> dict[str, tuple[float, f
     return {what: (each[0], statistics.median(each)) for what, each in times.items()}
 
 
+def time_trains_during_an_upload() -> None:
+    ids = [f"http://example.org/register/person/{n:012}" for n in range(470_000)]
+    side = {"triples": [[node, "knows", ids[n // 2]] for n, node in enumerate(ids)]}
+    body = json.dumps({"left": side, "right": side, "seed_labels": False}).encode()
+    with tempfile.TemporaryDirectory() as folder:
+        rig = Rig(Path(folder), "off", cpu=False)
+
+        def train() -> float:
+            snapshot = READER.train_body(rig.author.abstracts(3))
+            time.sleep(0.1)
+            started = time.perf_counter()
+            rig.call("POST", "/linker/train", snapshot)
+            return time.perf_counter() - started
+
+        try:
+            rig.server(1_000)
+            times = {"Alone": [train() for _ in range(30)][5:], "During the upload": []}
+            upload = threading.Thread(target=rig.call, args=("PUT", f"{_URL}?wait=true", body))
+            upload.start()
+            while upload.is_alive():
+                times["During the upload"].append(train())
+        finally:
+            rig.stop()
+    print(f"The upload has {len(body) / 1e6:.0f} MB.")
+    for when, each in times.items():
+        median, longest = statistics.median(each) * 1e3, max(each) * 1e3
+        print(f"{when}: {len(each)} trains, median {median:.0f} ms, longest {longest:.0f} ms")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, default=100_000, help="on each side")
-    nodes = parser.parse_args().nodes
+    parser.add_argument("--upload", action="store_true")
+    options = parser.parse_args()
+    if options.upload:
+        time_trains_during_an_upload()
+        return
+    nodes = options.nodes
     small, large = measure(_SMALL), measure(nodes)
     print(f"| Request | {_SMALL:,} nodes | {nodes:,} nodes | Ratio | First call |")
     print("|---|---|---|---|---|")

@@ -1,7 +1,7 @@
 """Finding the nodes of one side by any of their names, their id or their years."""
 
 import re
-from collections import defaultdict
+import threading
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,9 +11,11 @@ from kb.names import name_key
 from kb.relevance import name_scores
 from recommender.alignment.graphs import Graph, short_name
 
-_LEAST_LIKENESS = 60
+_LEAST_LIKENESS = 70
 # Only so many of the hits are worth ranking closely.
 _RANKED = 200
+# Most names need no folding, which is the slow part of building a search.
+_PLAIN = re.compile(r"[A-Za-z0-9, ]*")
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 
 
@@ -21,17 +23,16 @@ class NodeSearch:
     def __init__(self, graph: Graph) -> None:
         self._positions = graph.positions
         self._keys: list[str] = []
-        self._starts = [0]
+        starts = [0]
         self._texts: list[str] = []
-        self._bearers: defaultdict[str, list[int]] = defaultdict(list)
-        for position, (node, record) in enumerate(zip(graph.nodes, graph.records, strict=True)):
-            keys = list(dict.fromkeys(map(_sorted_words, record.names or [short_name(node)])))
-            years = _YEAR.findall(" ".join(value for _, value in record.fields))
+        for node, record in zip(graph.nodes, graph.records, strict=True):
+            keys = [_sorted_words(name) for name in record.names or [short_name(node)]]
+            years = _YEAR.findall(" ".join([value for _, value in record.fields]))
             self._keys += keys
-            self._starts.append(len(self._keys))
-            self._texts.append(" ".join([*keys, *years, short_name(node).lower()]))
-            for key in filter(None, keys):
-                self._bearers[key].append(position)
+            starts.append(len(self._keys))
+            self._texts.append(" ".join([*keys, *years, node.rpartition("/")[2].lower()]))
+        self._starts = np.array(starts)
+        self._hashes = np.fromiter(map(hash, self._keys), np.int64)
 
     def containing(self, text: str) -> list[int]:
         """The nodes that have every word of the text, or the text as their id."""
@@ -62,20 +63,24 @@ class NodeSearch:
         return sorted(best, key=fit, reverse=True) + [node for node in found if node not in best]
 
     def namesakes(self, names: tuple[str, ...]) -> list[int]:
-        bearers = (self._bearers.get(_sorted_words(name), ()) for name in names)
-        return list(dict.fromkeys(node for each in bearers for node in each))
+        keys = filter(None, map(_sorted_words, names))
+        bearers = np.flatnonzero(np.isin(self._hashes, [hash(key) for key in keys]))
+        return np.unique(np.searchsorted(self._starts, bearers, "right") - 1).tolist()
 
 
 _searches: WeakKeyDictionary[Graph, NodeSearch] = WeakKeyDictionary()
+_building = threading.Lock()
 
 
 def search_of(graph: Graph) -> NodeSearch:
     """Built once for as long as the graph lives."""
     if graph not in _searches:
-        _searches[graph] = NodeSearch(graph)
+        with _building:
+            _searches[graph] = _searches.get(graph) or NodeSearch(graph)
     return _searches[graph]
 
 
 def _sorted_words(name: str) -> str:
     """So that "Smith, John" and "John Smith" are one name."""
-    return " ".join(sorted(name_key(name).split()))
+    key = name.replace(",", " ").lower() if _PLAIN.fullmatch(name) else name_key(name)
+    return " ".join(sorted(key.split()))

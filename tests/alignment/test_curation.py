@@ -4,6 +4,7 @@ import io
 import random
 
 import pytest
+from sqlalchemy import Engine, event
 
 from recommender.services.worker.loop import Worker
 from tests.alignment.namesakes import smiths
@@ -259,3 +260,20 @@ def test_a_deleted_task_leaves_no_graph_behind(client):
     with client.service.database.read() as connection:
         blobs = connection.exec_driver_sql("SELECT content FROM alignment_blobs").scalars().all()
     assert not any(b"zzyzx" in blob for blob in blobs)
+
+
+def test_a_large_task_is_written_in_parts_so_that_trains_get_their_turn(client):
+    written = [0]
+
+    def count(connection, cursor, statement, values, *_):
+        if statement.startswith("BEGIN IMMEDIATE"):
+            written.append(0)
+        written[-1] += sum(len(each) for each in values if isinstance(each, bytes | memoryview))
+
+    long_ids = [[f"{n:0>2000}", "after", f"{n - 1:0>2000}"] for n in range(1, 5000)]
+    event.listen(Engine, "before_cursor_execute", count)
+    try:
+        create(client, left={"triples": long_ids})
+    finally:
+        event.remove(Engine, "before_cursor_execute", count)
+    assert sum(written) > 25e6 > 5e6 > max(written)

@@ -136,6 +136,9 @@ function fieldRows(node, partner) {
           values: [fields.map(([, value]) => value), []],
         })),
       ];
+  // The node's own order, so that its fields stay in place from one candidate to the next.
+  const order = [rows[0].terms[0], ...node.fields.map(([term]) => term), null];
+  rows.sort((a, b) => order.indexOf(a.terms[0]) - order.indexOf(b.terms[0]));
   return [...rows, types].filter(({ values }) => values.flat().length);
 }
 

@@ -21,7 +21,7 @@ const LISTS = {
 };
 const RELATIONS = {
   match: "is",
-  exclusive: "has no partner",
+  exclusive: "no partner",
   different: "is not",
   broader: "is narrower than",
   narrower: "is broader than",
