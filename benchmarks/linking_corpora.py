@@ -92,7 +92,9 @@ def _document(number: int, row: dict[str, Any], metadata: bool) -> Document:
     involved = (*meta.get("senders", ()), *meta.get("addressees", ()), meta.get("place"))
     return replace(
         document,
-        span_types={(m["begin"], m["end"]): m.get("type", "").partition("/")[0] for m in mentions},
+        span_types={
+            (m["begin"], m["end"]): (m.get("type") or "").partition("/")[0] for m in mentions
+        },
         date=meta.get("date") or "",
         correspondents=tuple(filter(None, involved)),
     )

@@ -22,6 +22,21 @@ class NamePart(IntEnum):
     TITLE = 3
 
 
+class NameForm(IntEnum):
+    """How a text may shorten or reorder a name."""
+
+    WHOLE = 0
+    UNQUALIFIED = 1
+    """Without its brackets and dates."""
+    INVERTED = 2
+    HEAD = 3
+    """Up to a comma or a subtitle."""
+    FAMILY = 4
+    GIVEN = 5
+    QUALIFIER = 6
+    """What stands in its brackets, which is often another name: "Znaim (Znojmo)"."""
+
+
 class Entity(Struct, frozen=True, array_like=True, gc=False):
     iri: str
     labels: tuple[str, ...]
@@ -78,3 +93,5 @@ class Match(Struct, frozen=True, gc=False):
     preferred: bool
     """Whether the name is a label, as opposed to an alias."""
     kind: NameKind = NameKind.EXACT
+    form: NameForm = NameForm.WHOLE
+    """Which form of the name `key` is."""

@@ -20,8 +20,18 @@ class KnowledgeBase(Protocol):
     def live(self) -> bool:
         """Whether some names are known only to a remote server, so that `scan` misses them."""
 
-    def scan(self, words: Sequence[str]) -> list[tuple[int, int]]:
-        """Every (start, stop) at which the folded words spell a name, nested ones included."""
+    def scan(self, words: Sequence[str]) -> list[tuple[int, int, int]]:
+        """Every (start, stop, missing) at which the folded words all belong to one name.
+
+        They may be inflected, respelt or in another order, and the name in any of its forms.
+        `missing` is how many more words the shortest such name has.
+        """
+
+    def containing(self, keys: Sequence[str], most: int) -> list[list[Match]]:
+        """For each key, the local names that hold its words in the sense of `scan`, best first.
+
+        Up to `most` entities have the key itself as a name, and about as many something near it.
+        """
 
     def named(self, keys: Sequence[str], most: int | None = None) -> list[list[Match]]:
         """For each key, every entity with exactly that name, once, among the local names.
@@ -34,8 +44,9 @@ class KnowledgeBase(Protocol):
     ) -> list[list[Match]]:
         """For each name as written, the entities of the `limit` most similar names, best first.
 
-        An entity may come with several of its names. Exact matches come first and do not count
-        towards the limit. Past the `time.monotonic` deadline, only what is at hand is returned.
+        An entity may come with several of its names. Exact matches, up to 1,000, come first and do
+        not count towards the limit.
+        Past the `time.monotonic` deadline, only what is at hand is returned.
         """
 
     def entities(self, iris: Sequence[str]) -> dict[str, Entity]:

@@ -1,22 +1,20 @@
 """The search index: memory-mapped files that every process shares and opens in milliseconds.
 
-    entities.msgpack, entity_bounds.npy   the records, each followed by its literals; their bounds
-    iris.trie                             IRI -> row of entity_bounds
-    keys.trie, key_bounds.npy             key -> its run of postings
-    key_weights.npy                       key -> the prominence of its foremost entity
-    postings.npy                          (entity row, name number), the most prominent first
-    words.trie, word_counts.npy           word -> names that hold it, start with it, end with it
-    prominent.npy                         rows of the foremost entities
-    deprecated.trie                       IRI not to suggest -> its replacement's, or nothing
-    notations.trie                        notation -> IRIs
-    trigrams/                             tantivy's index of the keys
-    manifest.json                         written last: the version, and each file's checksum
-
-Keys in the trie end with a space, so that a prefix search stops only between words.
+entities.msgpack, entity_bounds.npy   the records, each followed by its literals; their bounds
+iris.trie                             IRI -> row of entity_bounds
+keys.trie, key_bounds.npy             key -> its run of postings
+key_weights.npy                       key -> the prominence of its foremost entity
+whole_counts.npy                      key -> how many of its postings are whole names
+postings.npy                          (entity row, name number, form), whole and prominent first
+words/                                the keys by their words
+prominent.npy                         rows of the foremost entities
+deprecated.trie                       IRI not to suggest -> its replacement's, or nothing
+notations.trie                        notation -> IRIs
+trigrams/                             tantivy's index of the keys
+manifest.json                         written last: the version, and each file's checksum
 """
 
 import hashlib
-import math
 import mmap
 import time
 import zlib
@@ -32,28 +30,34 @@ from marisa_trie import BytesTrie, Trie
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from kb.entity import Entity, Match, NameKind
+from kb.entity import Entity, Match, NameForm, NameKind
 from kb.errors import KnowledgeBaseError
+from kb.index.files import map_array, save_trie
 from kb.index.trigrams import Trigrams, build_trigrams
+from kb.index.words import WordIndex, build_word_index
 from kb.names import name_key
+from kb.names.forms import shortened_names
 from kb.vocabulary import NOTATION
 
-FORMAT = 4
+FORMAT = 5
 """Raise it when the files, the folding of names or the reading of a source changes."""
 
 LONGEST_KEY = 1000
 MOST_PROMINENT = 2000
 MOST_NAMESAKES = 50
 """How many of the entities that share a name come with it when it is only similar to a query."""
+MOST_EXACT = 1000
+"""The same for a name that equals the query."""
 _COMPLETIONS_SEEN = 3000
 _LABEL, _EXACT = NameKind.LABEL, NameKind.EXACT  # Looking an enum's member up is slow.
+_FORMS = list(NameForm)
 
 
 class Manifest(msgspec.Struct):
     format: int
     version: str
     entities: int
-    longest_key: int
+    keys: int
     files: dict[str, tuple[int, int]]
     """Size and checksum."""
 
@@ -74,7 +78,7 @@ def build_index(
     iris: list[str] = []
     keys: list[str] = []
     offsets, sizes, references = array("q", [0]), array("d"), array("d")
-    owners, name_numbers, aliased = array("i"), array("i"), array("b")
+    postings = array("i")
     with (folder / "entities.msgpack").open("wb") as records:
         for entity in entities:
             literals = b""
@@ -88,40 +92,42 @@ def build_index(
                 offsets.append(offsets[-1] + records.write(record))
             sizes.append(entity.size)
             references.append(entity.references)
-            for key, number in distinct_keys(entity).items():
-                keys.append(key + " ")
-                owners.append(len(iris))
-                name_numbers.append(number)
-                aliased.append(number >= len(entity.labels))
+            for key, (number, form) in _searchable_forms(entity).items():
+                keys.append(key)
+                postings.extend((len(iris), number, form, number >= len(entity.labels)))
             iris.append(entity.iri)
         records.write(b"\0")  # An empty file cannot be mapped.
 
     BytesTrie(notations, num_tries=1).save(str(folder / "notations.trie"))
     del notations
-    _, rows = _save_trie(iris, folder / "iris.trie")
+    _, rows = save_trie(iris, folder / "iris.trie")
     bounds = np.zeros((len(iris), 3), np.int64)
     bounds[rows] = np.column_stack([offsets[:-1:2], offsets[1::2], offsets[2::2]])
     np.save(folder / "entity_bounds.npy", bounds)
     np.save(folder / "prominent.npy", rows[most_prominent(sizes, references)])
 
-    trie, key_numbers = _save_trie(keys, folder / "keys.trie")
-    longest_key = max(map(len, keys), default=0)
+    trie, key_numbers = save_trie(keys, folder / "keys.trie")
     del iris, keys
+    owners, name_numbers, forms, aliased = np.reshape(postings, (-1, 4)).astype(np.int32).T
     weights = (np.log1p(sizes) + np.log1p(references))[owners]
-    order = np.lexsort((np.asarray(aliased), -weights, key_numbers))
-    np.save(folder / "postings.npy", np.column_stack([rows[owners], name_numbers])[order])
+    order = np.lexsort((aliased, -weights, forms > 0, key_numbers))
+    np.save(folder / "postings.npy", np.column_stack([rows[owners], name_numbers, forms])[order])
     key_bounds = np.searchsorted(key_numbers[order], np.arange(len(trie) + 1))
     np.save(folder / "key_bounds.npy", key_bounds)
-    np.save(folder / "key_weights.npy", weights[order[key_bounds[:-1]]].astype(np.float32))
-    _save_word_counts(trie.iterkeys(), folder)
-    build_trigrams(((key[:-1], number) for key, number in trie.iteritems()), folder / "trigrams")
+    key_weights = weights[order[key_bounds[:-1]]].astype(np.float32)
+    np.save(folder / "key_weights.npy", key_weights)
+    whole = np.bincount(key_numbers[forms == 0], minlength=len(trie)).astype(np.int32)
+    np.save(folder / "whole_counts.npy", whole)
+    del postings, owners, name_numbers, forms, aliased, weights, order
+    build_word_index(trie, key_weights, whole > 0, folder / "words")
+    build_trigrams(_whole_keys(trie, whole.data), folder / "trigrams")
 
     files = {
         path.relative_to(folder).as_posix(): (path.stat().st_size, _checksum(path))
         for path in sorted(folder.rglob("[!.]*"))
         if path.is_file()
     }
-    manifest = Manifest(FORMAT, digest.hexdigest()[:20], len(rows), longest_key, files)
+    manifest = Manifest(FORMAT, digest.hexdigest()[:20], len(rows), int((whole > 0).sum()), files)
     (folder / "manifest.json").write_bytes(msgspec.json.encode(manifest))
 
 
@@ -144,12 +150,25 @@ def distinct_keys(entity: Entity) -> dict[str, int]:
     return numbers
 
 
-def match_of(entity: Entity, key: str, number: int) -> Match:
+def _searchable_forms(entity: Entity) -> dict[str, tuple[int, int]]:
+    """Each key of a whole or shortened name, with that name's position and the form."""
+    forms = {key: (number, 0) for key, number in distinct_keys(entity).items()}
+    for number, text, form in shortened_names(entity):
+        if 0 < len(key := name_key(text)) <= LONGEST_KEY:
+            forms.setdefault(key, (number, form))
+    return forms
+
+
+def _whole_keys(keys: Trie, whole_counts: Sequence[int]) -> Iterator[tuple[str, int]]:
+    return (pair for pair in keys.iteritems() if whole_counts[pair[1]])
+
+
+def match_of(entity: Entity, key: str, number: int, form: int = 0) -> Match:
     labels = entity.labels
     if (alias := number - len(labels)) < 0:
-        return Match(entity, labels[number], key, True, _LABEL)
+        return Match(entity, labels[number], key, True, _LABEL, _FORMS[form])
     kind = entity.alias_kinds[alias] if entity.alias_kinds else _EXACT
-    return Match(entity, entity.aliases[alias], key, False, kind)
+    return Match(entity, entity.aliases[alias], key, False, kind, _FORMS[form])
 
 
 def read_manifest(folder: Path, thorough: bool = False) -> Manifest:
@@ -176,13 +195,13 @@ class Index:
     def __init__(self, folder: Path) -> None:
         manifest = read_manifest(folder)
         self.version = manifest.version
-        self._longest_key = manifest.longest_key
+        self._key_count = manifest.keys
         self._iris = Trie().mmap(str(folder / "iris.trie"))
         self._keys = Trie().mmap(str(folder / "keys.trie"))
-        self._words = Trie().mmap(str(folder / "words.trie"))
-        self._word_counts = _map_array(folder / "word_counts.npy")
-        self._key_weights = _map_array(folder / "key_weights.npy")
-        self._prominent = _map_array(folder / "prominent.npy")
+        self._words = WordIndex(folder / "words", self._keys)
+        self._whole_counts = map_array(folder / "whole_counts.npy").data
+        self._key_weights = map_array(folder / "key_weights.npy")
+        self._prominent = map_array(folder / "prominent.npy")
         self._deprecated = BytesTrie().mmap(str(folder / "deprecated.trie"))
         self._notations = BytesTrie().mmap(str(folder / "notations.trie"))
         self._trigrams = Trigrams(folder / "trigrams")
@@ -190,19 +209,23 @@ class Index:
         keys = self._keys
         with (folder / "entities.msgpack").open("rb") as file:
             records = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        entity_bounds = _map_array(folder / "entity_bounds.npy").ravel().data
-        self._key_bounds = key_bounds = _map_array(folder / "key_bounds.npy").data
-        postings = _map_array(folder / "postings.npy").ravel().data
+        entity_bounds = map_array(folder / "entity_bounds.npy").ravel().data
+        self._key_bounds = key_bounds = map_array(folder / "key_bounds.npy").data
+        postings = map_array(folder / "postings.npy").ravel().data
         decode = msgspec.msgpack.Decoder(Entity).decode
 
         @lru_cache(maxsize=1 << 14)
         def entity(row: int) -> Entity:
             return decode(records[entity_bounds[3 * row] : entity_bounds[3 * row + 1]])
 
-        def namesakes(number: int, most: int | None) -> tuple[Match, ...]:
-            key = keys.restore_key(number)[:-1]
-            run = range(2 * key_bounds[number], 2 * key_bounds[number + 1], 2)[:most]
-            return tuple([match_of(entity(postings[at]), key, postings[at + 1]) for at in run])
+        def namesakes(number: int, count: int) -> tuple[Match, ...]:
+            key, first = keys.restore_key(number), 3 * key_bounds[number]
+            return tuple(
+                [
+                    match_of(entity(postings[at]), key, postings[at + 1], postings[at + 2])
+                    for at in range(first, first + 3 * count, 3)
+                ]
+            )
 
         self._records, self._entity_bounds = records, entity_bounds
         self._entity = entity
@@ -220,40 +243,48 @@ class Index:
             literals = decode(self._records[start:stop]) if start < stop else ()
             yield replace(self._entity(row), literals=literals)
 
-    def scan(self, words: Sequence[str]) -> list[tuple[int, int]]:
-        text = " ".join(words) + " "
-        prefixes, longest = self._keys.prefixes, self._longest_key
-        spans = []
-        offset = 0
-        for start, word in enumerate(words):
-            for key in prefixes(text[offset : offset + longest]):
-                spans.append((start, start + key.count(" ")))
-            offset += len(word) + 1
-        return spans
+    def scan(self, words: Sequence[str]) -> list[tuple[int, int, int]]:
+        return self._words.scan(words)
+
+    def containing(self, keys: Sequence[str], most: int) -> list[list[Match]]:
+        return [self._containing(key, most) for key in keys]
+
+    def _containing(self, key: str, most: int) -> list[Match]:
+        exact = self._keys.get(key)
+        matches = self._matches(exact, most, shortened=True)
+        # Next to an exact name, the others are seldom meant.
+        others, each = (most // 8, most // 16) if matches else (most // 4, most // 4)
+        if others or not matches:
+            for number in self._words.holding(key, max(others, 1), but=exact):
+                matches += self._matches(number, max(each, 1), shortened=True)
+                if len(matches) >= 2 * most:
+                    break
+        return matches
 
     def named(self, keys: Sequence[str], most: int | None = None) -> list[list[Match]]:
-        return [self._matches(self._keys.get(key + " "), most) for key in keys]
+        return [self._matches(self._keys.get(key), most) for key in keys]
 
     def similar(
         self, names: Sequence[str], limit: int, deadline: float | None = None
     ) -> list[list[Match]]:
         results = []
         for key in map(name_key, names):
-            exact = self._keys.get(key + " ")
-            matches = self._matches(exact, None)
+            exact = self._keys.get(key)
+            matches = self._matches(exact, MOST_EXACT)
             if deadline is None or time.monotonic() < deadline:
                 numbers = self._trigrams.search(key, limit + 1, known=exact is not None)
                 for number in [number for number in numbers if number != exact][:limit]:
-                    matches += self._foremost(number, MOST_NAMESAKES)
+                    matches += self._matches(number, MOST_NAMESAKES)
             results.append(matches)
         return results
 
     def completions(self, prefix: str, limit: int) -> list[Match]:
         """The entities of names that start with the folded prefix, or have a word that does."""
-        seen = [number for _, number in islice(self._keys.iteritems(prefix), _COMPLETIONS_SEEN)]
+        found = islice(self._keys.iteritems(prefix), _COMPLETIONS_SEEN)
+        seen = [number for _, number in found if self._whole_counts[number]]
         starting = [seen[at] for at in np.argsort(-self._key_weights[seen], kind="stable")[:limit]]
         numbers = dict.fromkeys(starting + self._trigrams.search(prefix, limit, unfinished=True))
-        return [match for number in numbers for match in self._foremost(number, MOST_NAMESAKES)]
+        return [match for number in numbers for match in self._matches(number, MOST_NAMESAKES)]
 
     def entities(self, iris: Sequence[str]) -> dict[str, Entity]:
         rows = zip(iris, map(self._iris.get, iris), strict=True)
@@ -274,48 +305,25 @@ class Index:
         return [self._entity(row) for row in self._prominent[:count].tolist()]
 
     def word_counts(self, words: Sequence[str]) -> NDArray[np.int32]:
-        number = self._words.get
-        return self._word_counts[[number(word, -1) for word in words]]
+        return self._words.counts(words)
 
     def key_count(self) -> int:
-        return len(self._keys)
+        return self._key_count
 
     def keys(self) -> Iterator[str]:
-        return (key[:-1] for key in self._keys.iterkeys())
+        return (key for key, _ in _whole_keys(self._keys, self._whole_counts))
 
-    def _matches(self, number: int | None, most: int | None) -> list[Match]:
+    def _matches(
+        self, number: int | None, most: int | None, shortened: bool = False
+    ) -> list[Match]:
         """Only short lists are cached."""
         if number is None:
             return []
-        count = min(self._key_bounds[number + 1] - self._key_bounds[number], most or math.inf)
-        if count > MOST_NAMESAKES:
-            return list(self._namesakes(number, most))
-        return list(self._foremost(number, min(most or MOST_NAMESAKES, MOST_NAMESAKES)))
-
-
-def _save_trie(strings: list[str], path: Path) -> tuple[Trie, NDArray[np.int32]]:
-    """Also returns the number that the trie gave to each string."""
-    trie = Trie(strings, num_tries=1)
-    trie.save(str(path))
-    return trie, np.fromiter(map(trie.key_id, strings), np.int32, len(strings))
-
-
-def _save_word_counts(keys: Iterable[str], folder: Path) -> None:
-    seen: dict[str, int] = {}
-    held, first, last = array("i"), array("i"), array("i")
-    for key in keys:
-        numbers = [seen.setdefault(word, len(seen)) for word in key[:-1].split(" ")]
-        held.extend(set(numbers))
-        first.append(numbers[0])
-        last.append(numbers[-1])
-    _, rows = _save_trie(list(seen), folder / "words.trie")
-    # The last row stays zero, for unknown words.
-    counts = [np.bincount(rows[each], minlength=len(seen) + 1) for each in (held, first, last)]
-    np.save(folder / "word_counts.npy", np.column_stack(counts).astype(np.int32))
-
-
-def _map_array(path: Path) -> np.ndarray:
-    return np.asarray(np.load(path, mmap_mode="r"))
+        count = self._whole_counts[number]
+        if shortened:
+            count = self._key_bounds[number + 1] - self._key_bounds[number]
+        count = min(count, most or count)
+        return list((self._namesakes if count > MOST_NAMESAKES else self._foremost)(number, count))
 
 
 def _checksum(path: Path) -> int:

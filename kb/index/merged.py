@@ -44,8 +44,16 @@ class Merged:
         versions = " ".join(part.version for part in parts)
         self.version = hashlib.sha256(versions.encode()).hexdigest()[:20]
 
-    def scan(self, words: Sequence[str]) -> list[tuple[int, int]]:
-        return sorted({span for part in self._parts for span in part.scan(words)})
+    def scan(self, words: Sequence[str]) -> list[tuple[int, int, int]]:
+        runs = sorted((run for part in self._parts for run in part.scan(words)), reverse=True)
+        return sorted({run[:2]: run for run in runs}.values())
+
+    def containing(self, keys: Sequence[str], most: int) -> list[list[Match]]:
+        answers = zip(*(part.containing(keys, most) for part in self._parts), strict=True)
+        return [
+            sorted(_union(answer), key=lambda match: -fuzz.ratio(key, match.key))
+            for key, answer in zip(keys, answers, strict=True)
+        ]
 
     def named(self, keys: Sequence[str], most: int | None = None) -> list[list[Match]]:
         answers = zip(*(part.named(keys, most) for part in self._parts), strict=True)

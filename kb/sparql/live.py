@@ -54,8 +54,11 @@ class Linked:
     def prominent(self, count: int) -> list[Entity]:
         return []
 
-    def scan(self, words: Sequence[str]) -> list[tuple[int, int]]:
+    def scan(self, words: Sequence[str]) -> list[tuple[int, int, int]]:
         return []
+
+    def containing(self, keys: Sequence[str], most: int) -> list[list[Match]]:
+        return [[] for _ in keys]
 
     def named(self, keys: Sequence[str], most: int | None = None) -> list[list[Match]]:
         return [[] for _ in keys]

@@ -30,7 +30,7 @@ def parse_methods(names: Sequence[str], default: Method, has_kb: bool) -> dict[s
         elif name in known:
             methods[name] = known[name]
         elif detector in DETECTORS and ranker in RANKERS:
-            methods[name] = Method(detector, ranker)  # type: ignore[arg-type]
+            methods[name] = Method(detector, ranker)
         else:
             raise InvalidInput(
                 f"There is no method '{name}'. Choose from {', '.join(known)} and all, or join a"

@@ -1,19 +1,24 @@
-"""The cheap stats: which strings were annotated, and with what. Rebuilt on every train."""
+"""Which strings were annotated, and with what. Cheap enough to be rebuilt on every train."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from math import log1p
 from weakref import WeakKeyDictionary
 
 from kb.names import name_key
 from recommender.documents import Annotation, Document, Rejection
 from recommender.linking.text.automaton import NameFinder
+from recommender.linking.text.inflected_names import InflectedNameFinder
 
 Label = str | None
 """None stands for a span that was left without a label."""
+
+_QUOTED = 60
+_MATURE = 3_000
 
 
 @dataclass
@@ -25,6 +30,8 @@ class DocumentCounts:
     surfaces: dict[str, str] = field(default_factory=dict)
     further: list[str] = field(default_factory=list)
     """A key for each label that an annotation has beyond its first."""
+    typed: list[tuple[str, Label]] = field(default_factory=list)
+    """A span's type with its label."""
     nested: int = 0
 
     @cached_property
@@ -36,49 +43,65 @@ class DocumentCounts:
 
     @classmethod
     def of(
-        cls, text: str, annotations: Sequence[Annotation], rejections: Sequence[Rejection]
+        cls, document: Document, annotations: Sequence[Annotation], rejections: Sequence[Rejection]
     ) -> "DocumentCounts":
-        tally = cls()
+        counts, text = cls(), document.text
         for begin, end, labels in annotations:
             if key := name_key(text[begin:end]):
-                tally.links.extend((key, label) for label in labels or (None,))
-                tally.further += [key] * (len(labels) - 1)
-                tally.surfaces[key] = text[begin:end]
+                counts.links.extend((key, label) for label in labels or (None,))
+                counts.further += [key] * (len(labels) - 1)
+                counts.surfaces[key] = text[begin:end]
+            if span_type := document.span_types.get((begin, end)):
+                counts.typed.extend((span_type, label) for label in labels)
         spans = sorted({(begin, -end) for begin, end, _ in annotations})
-        tally.nested = sum(inner[1] >= outer[1] for outer, inner in pairwise(spans))
-        tally.rejections = [(name_key(text[begin:end]), label) for begin, end, label in rejections]
-        return tally
+        counts.nested = sum(inner[1] >= outer[1] for outer, inner in pairwise(spans))
+        counts.rejections = [(name_key(text[begin:end]), label) for begin, end, label in rejections]
+        return counts
+
+    def relabelled(self, new: Mapping[str, str]) -> "DocumentCounts":
+        links, typed = (
+            [(key, label and new.get(label, label)) for key, label in pairs]
+            for pairs in (self.links, self.typed)
+        )
+        return replace(self, links=links, typed=typed)
 
 
-_tallies: WeakKeyDictionary[Document, DocumentCounts] = WeakKeyDictionary()
+_counted: WeakKeyDictionary[Document, DocumentCounts] = WeakKeyDictionary()
 
 
 def counts_of(document: Document) -> DocumentCounts:
-    if document not in _tallies:
-        _tallies[document] = DocumentCounts.of(
-            document.text, document.annotations, document.rejections
-        )
-    return _tallies[document]
+    if document not in _counted:
+        _counted[document] = DocumentCounts.of(document, document.annotations, document.rejections)
+    return _counted[document]
+
+
+def quoted(text: str) -> str:
+    line = " ".join(text.split())
+    return f"'{line}'" if len(line) <= _QUOTED else f"'{line[: _QUOTED - 1]}…'"
+
+
+def times(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"
 
 
 # Most edits bring no new string.
 _finder = lru_cache(maxsize=8)(NameFinder)
+_inflected_finder = lru_cache(maxsize=8)(InflectedNameFinder)
 
 
 class _Counts:
-    def __init__(self, tallies: Sequence[DocumentCounts]) -> None:
-        self.tallies = tallies
-        self.nested = sum(tally.nested for tally in tallies)
+    def __init__(self, parts: Sequence[DocumentCounts]) -> None:
+        self.parts = parts
+        self.nested = sum(part.nested for part in parts)
         links: Counter[tuple[str, Label]] = Counter()
         rejections: Counter[tuple[str, Label]] = Counter()
         self.surfaces: dict[str, str] = {}
-        self.further = Counter(key for tally in tallies for key in tally.further)
-        for tally in tallies:
-            links.update(tally.links)
-            rejections.update(tally.rejections)
-            self.surfaces.update(tally.surfaces)
+        self.further = Counter(key for part in parts for key in part.further)
+        for part in parts:
+            links.update(part.links)
+            rejections.update(part.rejections)
+            self.surfaces.update(part.surfaces)
         self.links, self.rejections = _by_key(links), _by_key(rejections)
-        self.finders: dict[int | None, NameFinder] = {}
         self.labels: Counter[Label] = Counter()
         for (_, label), count in links.items():
             self.labels[label] += count
@@ -86,6 +109,18 @@ class _Counts:
     @cached_property
     def keys(self) -> list[str]:
         return list(self.links)
+
+    @cached_property
+    def key_set(self) -> frozenset[str]:
+        return frozenset(self.links)
+
+    @cached_property
+    def total(self) -> int:
+        return self.labels.total()
+
+    @cached_property
+    def typed(self) -> dict[str, dict[Label, int]]:
+        return _by_key(Counter(pair for part in self.parts for pair in part.typed))
 
     @cached_property
     def word_uses(self) -> Counter[str]:
@@ -120,30 +155,61 @@ class AnnotationStats:
         self._all = _Counts(list(map(counts_of, documents)))
         self._held_out = _Counts(())
 
-    def without(self, tally: DocumentCounts) -> "AnnotationStats":
-        """This stats as if those annotations had not been made, to train on them honestly."""
+    def without(self, part: DocumentCounts) -> "AnnotationStats":
+        """As if those annotations had not been made, to train on them honestly."""
         stats = copy(self)
-        stats._held_out = _Counts([tally])
+        stats._held_out = _Counts([part])
         return stats
 
-    def including(self, tally: DocumentCounts) -> "AnnotationStats":
-        """This stats, made to hold those annotations if no train has brought them."""
-        if all(label in self.links(key) for key, label in tally.links if label):
+    def including(self, part: DocumentCounts) -> "AnnotationStats":
+        """With those of the links that no train has brought yet."""
+        new: list[tuple[str, Label]] = [
+            (key, label) for key, label in part.links if label and label not in self._known(key)
+        ]
+        if not new:
             return self
+        surfaces = {key: part.surfaces[key] for key, _ in new}
+        return self._of([*self._all.parts, DocumentCounts(new, surfaces=surfaces)])
+
+    def relabelled(self, new: Mapping[str, str]) -> "AnnotationStats":
+        return self._of([part.relabelled(new) for part in self._all.parts]) if new else self
+
+    def _of(self, parts: list[DocumentCounts]) -> "AnnotationStats":
         stats = copy(self)
-        stats._all = _Counts([*self._all.tallies, tally])
+        stats._all = _Counts(parts)
         return stats
+
+    def _known(self, key: str) -> Mapping[Label, int]:
+        return self._all.links.get(key, {})
 
     @property
     def nests(self) -> bool:
         """Whether this annotator puts mentions inside mentions, other than by a rare slip."""
-        return self._all.nested * 200 > self._all.labels.total()
+        return self._all.nested * 200 > self._all.total
+
+    @property
+    def maturity(self) -> float:
+        """From 0 with no annotations to 1 with thousands, rising slowly at first."""
+        return min(log1p(self._all.total / 50) / log1p(_MATURE / 50), 1.0)
+
+    @property
+    def has_rejections(self) -> bool:
+        return bool(self._all.rejections)
 
     def finder(self, distance: int | None = None) -> NameFinder:
-        """It finds held-out keys too, for which `links` is empty."""
-        if distance not in self._all.finders:
-            self._all.finders[distance] = _finder(frozenset(self._all.links), distance)
-        return self._all.finders[distance]
+        """It finds held-out keys too, for which `links` is empty. So does the next."""
+        return _finder(self._all.key_set, distance)
+
+    @property
+    def inflected_finder(self) -> InflectedNameFinder:
+        return _inflected_finder(self._all.key_set)
+
+    def typed(self, span_type: str) -> dict[Label, int]:
+        """The labels that spans of this type were given."""
+        return _less(self._all.typed.get(span_type, {}), self._held_out.typed.get(span_type))
+
+    def used_before(self, verb: str, label: str, key: str) -> str:
+        return f"{verb} {times(self.links(key)[label])} before as {quoted(self.surface(key))}"
 
     @property
     def keys(self) -> list[str]:

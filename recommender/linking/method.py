@@ -1,10 +1,29 @@
-"""The choices that make one linker differ from another."""
+"""The choices that make one linker differ from another, and the registry of its stages."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-DetectorName = Literal["auto", "automaton", "string", "levenshtein-1", "levenshtein-2"]
-RankerName = Literal["auto", "most-frequent", "ranksvm", "ranknet", "lightgbm"]
+# Each is imported on first use. See interfaces.py for what it must do.
+DETECTORS = {
+    "auto": "recommender.linking.detection.detector:LearntDetector",
+    "automaton": "recommender.linking.baselines.matcher:Matcher",
+    "string": "recommender.linking.baselines.matcher:StringMatcher",
+    "levenshtein-1": "recommender.linking.baselines.matcher:OneEditMatcher",
+    "levenshtein-2": "recommender.linking.baselines.matcher:TwoEditMatcher",
+}
+RANKERS = {
+    "auto": "recommender.linking.ranking.ranker:LearntRanker",
+    "most-frequent": "recommender.linking.baselines.rankers:MostFrequent",
+    "ranksvm": "recommender.linking.baselines.rankers:RankSvm",
+    "ranknet": "recommender.linking.baselines.rankers:RankNet",
+    "lightgbm": "recommender.linking.baselines.rankers:LambdaRank",
+}
+
+if TYPE_CHECKING:
+    DetectorName = str
+    RankerName = str
+else:
+    DetectorName, RankerName = Literal[*DETECTORS], Literal[*RANKERS]
 
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -1,16 +1,20 @@
-"""A score that starts from fixed weights, is refined by a linear fit, then by boosted trees."""
+"""A linear score with boosted trees on top, and how one is fitted."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec import Struct
 
 from recommender.linking.arrays import Floats, Ints
+from recommender.linking.features import Bounds
 
 if TYPE_CHECKING:
     from lightgbm import Booster
+
+Loss = Callable[[Floats], tuple[float, Floats, Floats]]
+"""For the rows' scores: the loss, with its gradient and curvature for each row."""
 
 
 def sigmoid(scores: Floats) -> Floats:
@@ -24,28 +28,11 @@ def softmax_within(scores: Floats, starts: Ints) -> Floats:
     return raised / np.add.reduceat(raised, starts).repeat(sizes)
 
 
-def stack(columns: Mapping[str, Any], names: Mapping[str, float], rows: int) -> Floats:
-    """The named columns side by side. One that is missing or a scalar is filled out."""
-    matrix = np.zeros((rows, len(names)), np.float32)
-    for index, name in enumerate(names):
-        matrix[:, index] = columns.get(name, 0.0)
-    return matrix
-
-
-class Loss(Protocol):
-    def __call__(self, scores: Floats) -> tuple[float, Floats, Floats]:
-        """The loss, with its gradient and curvature for each row."""
-
-
 def logistic_loss(truth: Floats, weights: Floats) -> Loss:
     def loss(scores: Floats) -> tuple[float, Floats, Floats]:
-        probability = sigmoid(scores)
+        p = sigmoid(scores)
         value = weights @ (np.logaddexp(0, scores) - truth * scores)
-        return (
-            float(value),
-            weights * (probability - truth),
-            weights * probability * (1 - probability),
-        )
+        return float(value), weights * (p - truth), weights * p * (1 - p)
 
     return loss
 
@@ -55,9 +42,8 @@ def softmax_loss(counts: Floats, starts: Ints) -> Loss:
     totals = np.add.reduceat(counts, starts).repeat(np.diff(starts, append=len(counts)))
 
     def loss(scores: Floats) -> tuple[float, Floats, Floats]:
-        probability = softmax_within(scores, starts)
-        value = -counts @ np.log(probability + 1e-30)
-        return float(value), totals * probability - counts, totals * probability * (1 - probability)
+        p = softmax_within(scores, starts)
+        return float(-counts @ np.log(p + 1e-30)), totals * p - counts, totals * p * (1 - p)
 
     return loss
 
@@ -73,8 +59,15 @@ class Scorer(Struct, dict=True, tag=True):
 
         return Booster(model_str=self.trees)
 
+    @cached_property
+    def _weights(self) -> Floats:
+        return np.array(self.weights, np.float32)
+
+    def linear(self, features: Floats) -> Floats:
+        return features @ self._weights
+
     def __call__(self, features: Floats) -> Floats:
-        scores = features @ np.array(self.weights, np.float32)
+        scores = self.linear(features)
         if self.trees and len(features):
             scores = scores + self._booster.predict(features, raw_score=True, num_threads=1)
         return scores
@@ -85,7 +78,7 @@ class Scorer(Struct, dict=True, tag=True):
 
     def contributions(self, features: Floats) -> Floats:
         """What each feature adds to each row's score."""
-        parts = features * self.weights
+        parts = features * self._weights
         if self.trees:
             shares = self._booster.predict(features, pred_contrib=True, num_threads=1)
             parts += np.asarray(shares)[:, :-1]
@@ -93,30 +86,39 @@ class Scorer(Struct, dict=True, tag=True):
 
 
 def fit_scorer(
-    features: Floats, loss: Loss, fixed: Mapping[str, float], l2_to_prior: float, rounds: int
+    features: Floats,
+    loss: Loss,
+    base: Floats,
+    l2: float,
+    trees: int,
+    bounds: Sequence[Bounds] | None = None,
+    **tree_settings: Any,
 ) -> Scorer:
-    """`l2_to_prior` keeps a little data from moving the weights far."""
+    """Fits what is to be added to the `base` scores: first the weights, then the trees."""
     from scipy.optimize import minimize
 
-    prior = np.array(list(fixed.values()))
-    scale = 1 / np.sqrt(l2_to_prior + np.square(features).T @ loss(features @ prior)[2])
+    scale = 1 / np.sqrt(l2 + np.square(features).T @ loss(base)[2].astype(np.float32))
 
     def objective(step: Floats) -> tuple[float, Floats]:
-        change = step * scale
-        scores = features @ (prior + change).astype(np.float32)
-        value, gradient, _ = loss(scores.astype(float))
-        slope = gradient.astype(np.float32) @ features + l2_to_prior * change
-        return value + l2_to_prior * (change @ change) / 2, slope * scale
+        weights = step * scale
+        value, gradient, _ = loss(base + features @ weights.astype(np.float32))
+        slope = gradient.astype(np.float32) @ features + l2 * weights
+        return value + l2 * (weights @ weights) / 2, slope * scale
 
-    options = {"maxiter": 120}
-    step = minimize(objective, np.zeros(len(prior)), jac=True, method="L-BFGS-B", options=options).x
-    linear = Scorer((prior + step * scale).tolist())
-    return Scorer(
-        linear.weights, _boost(features, loss, linear(features), rounds) if rounds else ""
-    )
+    limits = None if bounds is None else np.array(bounds) / scale[:, None]
+    options = {"maxiter": 60 if bounds is None else 300}
+    start = np.zeros(len(scale))
+    best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=limits, options=options)
+    linear = Scorer((best.x * scale).tolist())
+    if not trees:
+        return linear
+    if bounds is not None:
+        tree_settings["monotone_constraints"] = [one.sign for one in bounds]
+    boosted = _boost(features, loss, base + linear(features), trees, tree_settings)
+    return Scorer(linear.weights, boosted)
 
 
-def _boost(features: Floats, loss: Loss, base: Floats, rounds: int) -> str:
+def _boost(features: Floats, loss: Loss, base: Floats, trees: int, chosen: dict[str, Any]) -> str:
     import lightgbm
 
     settings = {
@@ -125,7 +127,7 @@ def _boost(features: Floats, loss: Loss, base: Floats, rounds: int) -> str:
         "num_leaves": 14,
         "min_sum_hessian_in_leaf": 2.0,
         "lambda_l2": 10.0,
-        "feature_fraction": 0.5,
+        "feature_fraction": 0.4,
         "max_bin": 63,
         "feature_pre_filter": False,
         "force_col_wise": True,
@@ -133,4 +135,4 @@ def _boost(features: Floats, loss: Loss, base: Floats, rounds: int) -> str:
         "num_threads": 1,
         "verbosity": -1,
     }
-    return lightgbm.train(settings, lightgbm.Dataset(features), rounds).model_to_string()
+    return lightgbm.train(settings | chosen, lightgbm.Dataset(features), trees).model_to_string()

@@ -1,5 +1,6 @@
 import tempfile
 import unicodedata
+from itertools import combinations
 from pathlib import Path
 
 import pytest
@@ -100,12 +101,13 @@ def test_agrees_with_brute_force_whole_or_merged(names, text):
         halves = [index_of(Path(folder, str(n)), entities[n::2]) for n in (0, 1)]
         for kb in (whole, Merged(halves)):
             assert (sorted(kb.keys()), kb.key_count()) == (sorted(keys), len(keys))
-            assert kb.scan(words) == [
-                (start, stop)
-                for start in range(len(words))
-                for stop in range(start + 1, len(words) + 1)
-                if " ".join(words[start:stop]) in keys
-            ]
+            scanned = kb.scan(words)
+            for start, stop in combinations(range(len(words) + 1), 2):
+                run = words[start:stop]
+                if " ".join(run) in keys:
+                    assert (start, stop, 0) in scanned
+                elif any(found[:2] == (start, stop) for found in scanned):
+                    assert "".join(run) in keys or any(set(run) <= set(k.split()) for k in keys)
             for key in keys:
                 owners = [str(n) for n, pair in enumerate(names) if key in map(name_key, pair)]
                 assert sorted(named(kb, key)) == sorted(owners)

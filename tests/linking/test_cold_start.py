@@ -3,8 +3,10 @@ import time
 import pytest
 
 from kb.entity import Entity
+from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.method import BEST_ONLY
-from tests.linking.support import best, mentions, suggest
+from recommender.linking.model import Model
+from tests.linking.support import best, mentions, plain, suggest
 
 
 @pytest.mark.parametrize(
@@ -137,4 +139,8 @@ def test_bulk_prediction_offers_one_sure_entity_or_nothing(make_linker):
 def test_past_the_deadline_the_text_so_far_is_answered(make_linker):
     linker, text = make_linker("Ada Lovelace"), "Then Ada Lovelace wrote again. " * 2_000
     assert len(mentions(linker, text)) == 2_000
-    assert 0 < len(mentions(linker, text, deadline=time.monotonic() - 1)) < 1_000
+    known = plain(text), AnnotationStats(), Model()
+    first = linker.suggest_until(time.monotonic() - 1, *known)
+    rest = linker.suggest_until(None, *known, start=first.reached)
+    assert 0 < len(first.mentions) < 1_000
+    assert first.mentions + rest.mentions == mentions(linker, text)

@@ -1,9 +1,11 @@
 import random
+import zlib
 from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec import msgpack
 
 from kb.entity import Entity
 from recommender.documents import Annotation, Document, Layer, Rejection
@@ -206,7 +208,10 @@ def test_the_matcher_needs_no_knowledge_base():
     assert found == {"Dublyn": ["LOC", "ORG"], "US": ["LOC"], "Xanadu": ["LOC", "PER", "ORG"]}
 
 
-@pytest.mark.parametrize("stored", [b"", b"not a model", Model(format=0).to_bytes()])
+FOREIGN = {"format": 0, "stages": [None, None], "similar_passages": {}}
+
+
+@pytest.mark.parametrize("stored", [b"", b"not a model", zlib.compress(msgpack.encode(FOREIGN))])
 def test_a_damaged_or_foreign_model_is_refused(stored):
     with pytest.raises(ValueError, match="stored model"):
         Model.from_bytes(stored)

@@ -9,8 +9,10 @@ from benchmarks.linking_corpora import LinkingCorpus, holding
 from recommender.corpora.corpus import Round
 from recommender.documents import Layer
 from recommender.evaluation.comparison import compare
+from recommender.linking.examples import training_examples
 from recommender.linking.linker import Linker
 from recommender.linking.method import Offer
+from recommender.linking.ranking.ranker import answered_tables
 from tests.linking.conftest import make_kb  # noqa: F401
 from tests.quality.generated import Archive
 from tests.shared import DATA, needs_shared_data
@@ -57,16 +59,16 @@ def test_generated_letters_keep_their_link_f1(archive, linker):
 
 def test_that_many_letters_reach_the_tagger_and_the_trees(archive, linker):
     model = linker.fit([archive.letter() for _ in range(60)])
-    assert model.detector.tagger and model.detector.filter.trees and model.ranker.trees
+    assert (
+        model.detector.tagger and model.detector.correction.trees and model.ranker.correction.trees
+    )
 
 
 def test_a_passages_training_features_never_see_its_own_labels(archive, linker):
-    from recommender.linking.training.examples import training_examples
-    from recommender.linking.training.ranker import answered_tables
-
     def features_of_first(letters):
-        examples, _ = training_examples(letters, linker._finder)
-        return next(answered_tables(examples[:1], linker._finder))[1].features
+        [first, *_], _ = training_examples(letters, linker.finder, linker.priors)
+        [(table, _)] = answered_tables([first])
+        return table.features
 
     first, *others = [archive.letter() for _ in range(20)]
     wrong = tuple(mark._replace(labels=(archive.places[-1].iri,)) for mark in first.annotations)

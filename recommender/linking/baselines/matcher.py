@@ -1,49 +1,60 @@
 """Suggests what was annotated before, by automaton alone. It needs no knowledge base."""
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import ClassVar, Self
 
+from msgspec import Struct
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import extract
 
 from recommender.documents import Candidate
-from recommender.linking.annotation_stats import AnnotationStats
+from recommender.linking.annotation_stats import AnnotationStats, times
+from recommender.linking.context import Context
 from recommender.linking.detection.lookups import learnt_spans
-from recommender.linking.explanations import times, used_before
-from recommender.linking.text.automaton import distance_for_length
-from recommender.linking.text.passages import Passage, Span
+from recommender.linking.text.automaton import SHORT_NAME, could_be, distance_for_length
+from recommender.linking.text.mention_groups import MentionGroup
+from recommender.linking.text.passages import Span
 
 _PER_EDIT = 0.8
-_SHORT = 3
-_PAPER_DISTANCES = {"string": 0, "levenshtein-1": 1, "levenshtein-2": 2}
 
 
-def could_be(surface: str, known: str, distance: int) -> bool:
-    """Case tells "US" from "us", and "Clare" from a misspelt "care"."""
-    if len(surface) <= _SHORT:
-        return surface == known or surface == known[0].upper() + known[1:]
-    return not distance or not (surface.islower() and known[0].isupper() and len(known) < 9)
+class Matcher(Struct):
+    """Finds the spans near earlier annotations, the long and close ones first."""
 
+    distance: ClassVar[int | None] = None
+    """None lets each name's length decide."""
 
-def matched_spans(
-    passage: Passage, stats: AnnotationStats, detector: str
-) -> list[tuple[Span, float]]:
-    """The spans near earlier annotations, with scores, the long and close ones first."""
-    if detector in _PAPER_DISTANCES:
-        spans = learnt_spans(passage, stats, _PAPER_DISTANCES[detector])
-        spans = {s: found for s, found in spans.items() if len(passage.surface(*s)) > _SHORT}
-    else:
+    @classmethod
+    def fit(cls, _examples: Sequence[Context]) -> Self:
+        return cls()
+
+    def detect(self, context: Context) -> list[tuple[Span, float]]:
+        passage, stats = context.passage, context.stats
         spans = {
             span: found
-            for span, found in learnt_spans(passage, stats).items()
-            if could_be(passage.surface(*span), stats.surface(found.key), found.distance)
+            for span, found in learnt_spans(passage, stats, self.distance).items()
+            if (
+                could_be(passage.surface(*span), stats.surface(found.key), found.distance)
+                if self.distance is None
+                else len(passage.surface(*span)) > SHORT_NAME
+            )
+            and not _turned_down(passage.key(*span), found.key, stats)
         }
-    letters = {span: len(found.key) - 3 * found.distance for span, found in spans.items()}
-    order = sorted(spans, key=lambda span: -letters[span])
-    return [
-        (span, _PER_EDIT ** spans[span].distance)
-        for span in order
-        if not _turned_down(passage.key(*span), spans[span].key, stats)
-    ]
+        order = sorted(spans, key=lambda span: 3 * spans[span].distance - len(spans[span].key))
+        return [(span, _PER_EDIT ** spans[span].distance) for span in order]
+
+
+class StringMatcher(Matcher):
+    distance = 0
+
+
+class OneEditMatcher(Matcher):
+    distance = 1
+
+
+class TwoEditMatcher(Matcher):
+    distance = 2
 
 
 def _turned_down(key: str, known: str, stats: AnnotationStats) -> bool:
@@ -67,8 +78,9 @@ def _nearest_keys(key: str, stats: AnnotationStats, drawn: bool) -> list[str]:
     return [other for other in stats.keys if not words.isdisjoint(other.split(" "))]
 
 
-def tags_for(key: str, stats: AnnotationStats, limit: int, drawn: bool) -> list[Candidate]:
+def tags_for(group: MentionGroup, stats: AnnotationStats, limit: int) -> list[Candidate]:
     """The labels of the nearest earlier annotations. A drawn span falls back on the commonest."""
+    key, drawn = group.written_key, group.drawn
     nearest = _nearest_keys(key, stats, drawn)
     counts: Counter[str] = Counter()
     reasons = {}
@@ -76,7 +88,7 @@ def tags_for(key: str, stats: AnnotationStats, limit: int, drawn: bool) -> list[
         for label, count in stats.links(other).items():
             if label is not None:
                 counts[label] += count
-                reasons[label] = used_before("labelled", label, other, stats)
+                reasons[label] = stats.used_before("labelled", label, other)
     total = counts.total() / stats.labels_per_span(nearest[0] if nearest else key) + 0.1
     counts -= Counter(
         {tag: n for tag, n in stats.rejections(key).items() if tag and key not in nearest}

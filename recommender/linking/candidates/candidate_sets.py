@@ -1,46 +1,159 @@
 """A mention's candidates, with the features that are the same for every user and document."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from rapidfuzz import fuzz, process
 
-from kb.entity import Entity, Match
+from kb.entity import Entity, Match, NameForm, NameKind
+from kb.index.local import match_of
 from kb.names import name_key
+from kb.names.forms import Category, category_of, forms_of
 from recommender.linking.arrays import Floats
-from recommender.linking.candidates.kb_statistics import KbStatistics, unqualified
-from recommender.linking.text import similarity
-
-COLUMNS = (
-    *similarity.COLUMNS,
-    "exact",
-    "exact_label",
-    "exact_unqualified",
-    "qualified",
-    "shortens",
-    "landmark",
-    "label_spelling",
-    "meaning",
-    "size",
-    "names",
-    "references",
+from recommender.linking.candidates.popular import PopularEntities
+from recommender.linking.features import (
+    AGAINST,
+    EITHER,
+    FOR,
+    Columns,
+    FeatureSet,
+    by_hand,
+    features,
 )
-COLUMN = {name: index for index, name in enumerate(COLUMNS)}
+from recommender.linking.text.similarity import Idf, KeyPairs, spelling_features
 
-INEXACT_NAMESAKES = 8
-_SETTLED = 0.97
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "−": "-", "‐": "-", "’": "'"})
+_LONGEST_ACRONYM = 8
+_LOOSE_KINDS = (NameKind.BROAD, NameKind.NARROW, NameKind.RELATED)
 
-
-class _Breadth(NamedTuple):
-    names: int
-    namesakes: int
+cached_key = lru_cache(maxsize=1 << 15)(name_key)
 
 
-GLANCE, THOROUGH = _Breadth(3, 1), _Breadth(14, INEXACT_NAMESAKES)
+class Query(NamedTuple):
+    text: str
+    key: str
+
+
+class Pairs(NamedTuple):
+    queries: list[Query]
+    matches: list[Match]
+    popular: PopularEntities
+
+
+@lru_cache(maxsize=1 << 15)
+def _letters(text: str) -> str:
+    """Without case, but with the accents and signs that a key drops."""
+    return unicodedata.normalize("NFKC", text).casefold().translate(_UMLAUTS)
+
+
+def case_conflict(text: str, name: str) -> bool:
+    """Whether the name is an acronym or symbol, and the text writes it as an ordinary word."""
+    return (
+        len(name) <= _LONGEST_ACRONYM
+        and name.isupper()
+        and (text[1:].islower() or text.islower())
+        and not text.startswith(name)
+    )
+
+
+@features(
+    exact=FOR,
+    label=FOR,
+    same_case=by_hand(0.4),
+    same_letters=by_hand(0.4),
+    case_conflict=by_hand(-1.5),
+    lower_case_name=EITHER,
+    loose_synonym=by_hand(-1.5),
+    former_name=AGAINST,
+    reworded=AGAINST,
+    inverted=EITHER,
+    comma_skipped=AGAINST,
+    shortened_name=AGAINST,
+    head=EITHER,
+    family_name=EITHER,
+    given_name=EITHER,
+    qualifier=AGAINST,
+)
+def name_features(pairs: Pairs) -> Columns:
+    rows = []
+    for (text, key), match in zip(pairs.queries, pairs.matches, strict=True):
+        name, same = match.name, (False, False, False)
+        if key == match.key and match.form:
+            same = True, text in name, _letters(text) in _letters(name)
+        elif key == match.key:
+            same = True, text == name, _letters(text) == _letters(name)
+        elif len(key) > len(match.key):
+            same = False, False, _letters(text) == _letters(name)
+        comma = "," in name and "," not in text
+        conflict = case_conflict(text, name)
+        rows.append((*same, conflict, name[0].islower(), comma, match.kind, match.form))
+    exact, same_case, same_letters, conflicts, lower, commas, kind, form = np.array(rows, np.int8).T
+    return {
+        "exact": exact,
+        "label": kind == NameKind.LABEL,
+        "same_case": same_case,
+        "same_letters": same_letters,
+        "case_conflict": conflicts,
+        "inverted": exact * (form == NameForm.INVERTED),
+        "comma_skipped": exact * commas * (form <= NameForm.UNQUALIFIED),
+        "lower_case_name": lower,
+        "loose_synonym": (kind >= _LOOSE_KINDS[0]) & (kind <= _LOOSE_KINDS[-1]),
+        "former_name": kind == NameKind.FORMER,
+        "reworded": (form == NameForm.UNQUALIFIED) | (form == NameForm.INVERTED),
+        "shortened_name": form > NameForm.INVERTED,
+        "head": form == NameForm.HEAD,
+        "family_name": form == NameForm.FAMILY,
+        "given_name": form == NameForm.GIVEN,
+        "qualifier": form == NameForm.QUALIFIER,
+    }
+
+
+@features(
+    person=EITHER, place=EITHER, work=EITHER, popular=FOR, size=FOR, names=FOR, references=FOR
+)
+def entity_features(pairs: Pairs) -> Columns:
+    entities, popular = [match.entity for match in pairs.matches], pairs.popular
+    rows = [
+        (category_of(e), e.iri in popular.iris, e.size, len(e.labels + e.aliases), e.references)
+        for e in entities
+    ]
+    category, is_popular, size, names, references = np.array(rows, np.float32).T
+    return {
+        "person": category == Category.PERSON,
+        "place": category == Category.PLACE,
+        "work": category == Category.WORK,
+        "popular": is_popular * (size > 0),
+        "size": popular.relative_size(size),
+        "names": np.log(names) / 2,
+        "references": np.log1p(references) / 3,
+    }
+
+
+@features(
+    exact_label=FOR,
+    label_spelling=FOR,
+    whole_name=FOR,
+    shortens=by_hand(4.0),
+    embedding_cosine=EITHER,
+)
+def search_features(_pairs: Pairs) -> Columns:
+    """`describe` and the finder fill these in."""
+    return {}
+
+
+STATIC_FEATURES = FeatureSet(spelling_features, search_features, name_features, entity_features)
+COLUMN = STATIC_FEATURES.index
+SPELLING = STATIC_FEATURES.columns[spelling_features]
+_BEST_OF_NAMES = slice(0, STATIC_FEATURES.columns[search_features].stop)
+_PREFERRED = {"both_covered": 1, "spelling": 1, "label": 0.03, "same_case": 0.01}
+_AVOIDED = {"loose_synonym": -0.3, "shortened_name": -0.1, "reworded": -0.04}
+_NAME_CHOICE = np.array([(_PREFERRED | _AVOIDED).get(name, 0) for name in COLUMN], np.float32)
 
 
 @dataclass(frozen=True)
@@ -48,108 +161,79 @@ class CandidateSet:
     matches: list[Match]
     """One for each entity: that of its names which is most like the mention."""
     features: Floats
-    """A row of COLUMNS for each entity, each value the best among its names."""
+    """A row of STATIC_FEATURES for each entity."""
 
     @cached_property
     def rows(self) -> dict[str, int]:
         return {match.entity.iri: row for row, match in enumerate(self.matches)}
 
-    @property
+    def without(self, iris: Container[str]) -> "CandidateSet":
+        kept = [row for iri, row in self.rows.items() if iri not in iris]
+        return CandidateSet([self.matches[row] for row in kept], self.features[kept])
+
+    @cached_property
     def settled(self) -> bool:
-        """Whether some name is the mention, or is so but for a letter."""
-        spelling, qualified = self.features[:, [COLUMN["spelling"], COLUMN["qualified"]]].T
-        return bool((spelling * (1 - qualified) >= _SETTLED).any())
+        """Whether the mention is some entity's name, but for its inflection or a letter."""
+        same_words, spelling, loose, head = (
+            self.features[:, COLUMN[name]]
+            for name in ("same_words", "spelling", "loose_synonym", "head")
+        )
+        return bool((((same_words >= 0.9) | (spelling >= 0.97)) & (loose + head == 0)).any())
 
 
-EMPTY = CandidateSet([], np.empty((0, len(COLUMNS)), np.float32))
+EMPTY = CandidateSet([], np.empty((0, len(STATIC_FEATURES)), np.float32))
 
 
-def closest_name(entity: Entity, mention: str) -> Match:
+@lru_cache(maxsize=1 << 14)
+def _form_keys(name: str, person: bool) -> dict[str, NameForm]:
+    forms = ((name_key(text), form) for text, form in forms_of(name, person))
+    return {key: form for key, form in reversed(list(forms)) if key}
+
+
+def in_closest_form(match: Match, key: str) -> Match:
+    best = fuzz.ratio(key, match.key)
+    for other, form in _form_keys(match.name, category_of(match.entity) is Category.PERSON).items():
+        if (ratio := fuzz.ratio(key, other)) > best:
+            best, match = ratio, replace(match, key=other, form=form)
+    return match
+
+
+def closest_name(entity: Entity, query: Query) -> Match:
     names = entity.labels + entity.aliases
-    name, _, number = process.extractOne(mention, names, scorer=fuzz.ratio, processor=str.lower)
-    return Match(entity, name, cached_key(name) or "?", number < len(entity.labels))
-
-
-def one_per_entity(matches: list[Match], features: Floats) -> CandidateSet:
-    likeness = features[:, COLUMN["both_covered"]] + features[:, COLUMN["spelling"]]
-    rows: dict[str, list[int]] = {}
-    for row in np.argsort(-likeness, kind="stable").tolist():
-        rows.setdefault(matches[row].entity.iri, []).append(row)
-    if not rows:
-        return EMPTY
-    order = [row for group in rows.values() for row in group]
-    firsts = np.cumsum([0, *map(len, rows.values())])[:-1]
-    best = [matches[group[0]] for group in rows.values()]
-    return CandidateSet(best, np.maximum.reduceat(features[order], firsts))
-
-
-cached_key = lru_cache(maxsize=1 << 15)(name_key)
-
-
-@lru_cache(maxsize=1 << 15)
-def _unqualified_key(name: str) -> str:
-    """Empty for a name that has no qualifier."""
-    head = unqualified(name)
-    return name_key(head) if head != name else ""
-
-
-def shortlist(
-    key: str, matches: list[Match], profile: KbStatistics, breadth: _Breadth
-) -> list[Match]:
-    """The search's first names and those nearest in spelling, each with its prominent namesakes.
-
-    Among proper names, "Birr, County Offaly" is also judged as "Birr".
-    """
-    namesakes: dict[str, list[Match]] = {}
-    for match in matches:
-        namesakes.setdefault(match.key, []).append(match)
-    first = list(namesakes)[: breadth.names]
-    if profile.terms < 0.5:
-        for match in matches:
-            if head := _unqualified_key(match.name):
-                namesakes.setdefault(head, []).append(
-                    Match(match.entity, match.name, head, match.preferred)
-                )
-    nearest = process.extract(key, list(namesakes), scorer=fuzz.ratio, limit=breadth.names // 2)
-    whole = [name for name in namesakes if f"{name} ".startswith(f"{key} ")][: breadth.names]
-    return [
-        match
-        for name in dict.fromkeys([*first, *(name for name, _, _ in nearest), *whole])
-        for match in namesakes[name][: None if name in whole else breadth.namesakes]
-    ]
+    name, _, number = process.extractOne(query.text, names, scorer=fuzz.ratio, processor=str.lower)
+    return in_closest_form(match_of(entity, cached_key(name) or "?", number), query.key)
 
 
 def describe(
-    keys: Sequence[str],
-    found: Sequence[list[Match]],
-    idf: similarity.Idf,
-    profile: KbStatistics,
-    landmarks: set[str],
+    queries: Sequence[Query], found: Sequence[list[Match]], idf: Idf, popular: PopularEntities
 ) -> list[Floats]:
-    """For each key, a row of COLUMNS for each of its matches. `meaning` is left at 0."""
-    pairs = [(key, match) for key, some in zip(keys, found, strict=True) for match in some]
-    if not pairs:
-        return [EMPTY.features] * len(keys)
-    spelling = similarity.compare([key for key, _ in pairs], [match.key for _, match in pairs], idf)
-    equal = np.array([key == match.key for key, match in pairs], bool)
-    preferred = np.array([match.preferred for _, match in pairs], bool)
-    cut = np.array(
-        [m.key == _unqualified_key(m.name) for _, m in pairs],
-        bool,
-    )
-    features = np.column_stack(
-        [
-            spelling,
-            equal & ~cut,
-            equal & ~cut & preferred,
-            equal & cut,
-            cut,
-            np.zeros(len(pairs)),
-            [match.entity.iri in landmarks for _, match in pairs],
-            spelling[:, COLUMN["spelling"]] * preferred,
-            np.zeros(len(pairs)),
-            profile.prominence([match.entity for _, match in pairs]),
-        ]
-    ).astype(np.float32)
+    """For each query, a row of STATIC_FEATURES for each of its matches."""
+    asked = [query for query, some in zip(queries, found, strict=True) for _ in some]
+    matches = [match for some in found for match in some]
+    if not matches:
+        return [EMPTY.features] * len(queries)
+    keys = KeyPairs([query.key for query in asked], [match.key for match in matches], idf)
+    pairs = Pairs(asked, matches, popular)
+    others = (group(pairs, len(asked)) for group in STATIC_FEATURES.groups[1:])
+    rows = np.hstack([spelling_features(keys, len(asked)), *others])
+    whole_label = rows[:, COLUMN["label"]] * (1 - rows[:, COLUMN["shortened_name"]])
+    rows[:, COLUMN["exact_label"]] = rows[:, COLUMN["exact"]] * whole_label
+    rows[:, COLUMN["label_spelling"]] = rows[:, COLUMN["spelling"]] * whole_label
+    strict = 1 - np.maximum(rows[:, COLUMN["shortened_name"]], rows[:, COLUMN["loose_synonym"]])
+    rows[:, COLUMN["whole_name"]] = rows[:, COLUMN["same_words"]] * strict
     bounds = np.cumsum([0, *map(len, found)]).tolist()
-    return [features[first:last] for first, last in pairwise(bounds)]
+    return [rows[first:last] for first, last in pairwise(bounds)]
+
+
+def one_per_entity(matches: list[Match], rows: Floats) -> CandidateSet:
+    """Each entity keeps its nearest name, and the best spelling that any of its names has."""
+    by_entity: dict[str, list[int]] = {}
+    for row in np.argsort(rows @ -_NAME_CHOICE, kind="stable").tolist():
+        by_entity.setdefault(matches[row].entity.iri, []).append(row)
+    best = [some[0] for some in by_entity.values()]
+    merged = rows[best]
+    if len(best) < len(matches):
+        order = [row for some in by_entity.values() for row in some]
+        firsts = np.cumsum([0, *map(len, by_entity.values())])[:-1]
+        merged[:, _BEST_OF_NAMES] = np.maximum.reduceat(rows[order, _BEST_OF_NAMES], firsts)
+    return CandidateSet([matches[row] for row in best], merged)

@@ -1,68 +1,82 @@
-"""Finds each mention's candidates in the knowledge base, by spelling and by meaning."""
+"""Searches the knowledge base for a mention's candidates: by name, by spelling and by meaning."""
 
 import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from enum import IntEnum, auto
+from functools import cached_property
 
 import numpy as np
 from cachetools import LRUCache
+from rapidfuzz import fuzz, process
 
-from kb.entity import Match
+from kb.entity import Entity, Match
 from kb.search import KnowledgeBase
 from recommender.linking.arrays import Floats
 from recommender.linking.candidates.candidate_sets import (
     COLUMN,
     EMPTY,
-    GLANCE,
-    INEXACT_NAMESAKES,
-    THOROUGH,
     CandidateSet,
+    Query,
     cached_key,
     describe,
+    in_closest_form,
     one_per_entity,
-    shortlist,
 )
-from recommender.linking.candidates.kb_statistics import KbStatistics
+from recommender.linking.candidates.exonyms import Exonyms
 from recommender.linking.candidates.popular import PopularEntities
 from recommender.linking.embeddings import Embeddings
 from recommender.linking.embeddings.encoder import Encoder, Vectors
 from recommender.linking.embeddings.vectors import NameVectors
 from recommender.linking.embeddings.word_classes import WordClasses
+from recommender.linking.hyperparameters import DRAWN_NAMESAKES, LARGE_KB, NAMESAKES, SMALL_KB
+from recommender.linking.text.bounded_cache import BoundedCache
 
-_SEARCHED_NAMES = 50
-_GLANCED_NAMES = 8
-_GLANCED_NAMESAKES = 40
-_TELLING_NAMES = 6
-_TELLING_LETTERS = 4
+_INEXACT_NAMESAKES = 8
+_RAREST_WORD_NAMES = 6
 _NEAREST_NAMES = 15
 _CACHED_CANDIDATES = 120_000
 _LONGEST_QUERY = 200
+_MOST_BRANCHES, _BRANCH_DEPTH = 24, 6
+_USUAL_NAMES = 50_000
+"""IDF takes every knowledge base to be of this size, so that unrelated entities do not move it."""
 
-Found = dict[str, list[Match]]
+
+class Depth(IntEnum):
+    NAMED = auto()
+    """The names that hold the mention's words, and the popular ones that it may shorten."""
+    NEAR = auto()
+    """Those, or else the very nearest by trigrams."""
+    HYBRID = auto()
+    """Also many by trigrams and, if none is the mention's own name, by embedding."""
 
 
 class CandidateFinder:
-    def __init__(self, kb: KnowledgeBase, embeddings: Embeddings | None) -> None:
+    def __init__(self, kb: KnowledgeBase | None, embeddings: Embeddings | None) -> None:
         self.kb = kb
         self.embeddings = embeddings
+        self.name_hits: BoundedCache[str, tuple] = BoundedCache(30_000)
+        """For the detector, which keeps here what it knows of each run of words."""
+        self._branches: BoundedCache[str, tuple[str, ...]] = BoundedCache(20_000)
+        self._exonyms: dict[str | None, Exonyms] = {}
         self._vectors: NameVectors | None = None
         self._lock = threading.Lock()
-        self._pools: LRUCache[tuple[str, str], CandidateSet] = LRUCache(
-            _CACHED_CANDIDATES, getsizeof=lambda pool: min(len(pool.matches) + 5, 10_000)
+        self._cache: LRUCache[tuple[str, Depth], CandidateSet] = LRUCache(
+            _CACHED_CANDIDATES, getsizeof=lambda found: len(found.matches) + 5
         )
 
-    @cached_property
-    def profile(self) -> KbStatistics:
-        return KbStatistics.of(self.kb)
+    @property
+    def index(self) -> KnowledgeBase:
+        assert self.kb is not None, "only tags are suggested without a knowledge base"
+        return self.kb
 
     @cached_property
-    def landmarks(self) -> PopularEntities:
-        return PopularEntities(self.kb)
+    def popular(self) -> PopularEntities:
+        return PopularEntities(self.index)
 
     @property
     def vectors(self) -> NameVectors | None:
         if self._vectors is None and self.embeddings:
-            self._vectors = self.embeddings.names(self.kb)
+            self._vectors = self.embeddings.names(self.index)
         return self._vectors
 
     @property
@@ -73,125 +87,154 @@ class CandidateFinder:
     def word_classes(self) -> WordClasses | None:
         return self.embeddings.word_classes() if self.embeddings else None
 
+    @cached_property
+    def smallness(self) -> float:
+        names = LARGE_KB if self.index.live else self.index.key_count()
+        return float(np.interp(np.log1p(names), np.log([SMALL_KB, LARGE_KB]), [1, 0]))
+
+    def exonyms(self, language: str | None) -> Exonyms:
+        if language not in self._exonyms:
+            self._exonyms[language] = Exonyms(self.index, language)
+        return self._exonyms[language]
+
     def idf(self, words: Sequence[str]) -> Floats:
-        return np.log((self.kb.key_count() + 50) / (self.kb.word_counts(words)[:, 0] + 5))
+        """A short word is a particle or an initial, however few names hold it."""
+        lengths = np.array([len(word.encode()) + 3 * word.isdigit() for word in words])
+        holders = self.index.word_counts(words)[:, 0]
+        return np.log1p(_USUAL_NAMES / (holders + 5)) * np.minimum(lengths + 1, 5) / 5
 
-    def by_name(
-        self, mentions: dict[str, str], _deadline: float | None = None
-    ) -> dict[str, CandidateSet]:
-        """Exact matches and short forms only. `mentions` maps keys to spellings."""
-        return self._searched(mentions, "name", self._named)
+    def branches(self, entity: Entity) -> tuple[str, ...]:
+        """Its types, and its nearest ancestors."""
+        if (found := self._branches.get(entity.iri)) is None:
+            above, level = dict.fromkeys(entity.types), entity.parents
+            for _ in range(_BRANCH_DEPTH):
+                above |= dict.fromkeys(level)
+                parents = {} if self.index.live else self.index.entities(level[:_MOST_BRANCHES])
+                level = tuple(p for e in parents.values() for p in e.parents if p not in above)
+            found = self._branches[entity.iri] = tuple(above)[:_MOST_BRANCHES]
+        return found
 
-    def at_a_glance(
-        self, mentions: dict[str, str], deadline: float | None
-    ) -> dict[str, CandidateSet]:
-        """The exact matches, or else the very nearest names."""
-        return self._searched(mentions, "glance", partial(self._glanced, deadline=deadline))
-
-    def by_spelling(
-        self, mentions: dict[str, str], deadline: float | None
-    ) -> dict[str, CandidateSet]:
-        return self._searched(mentions, "spelling", partial(self._spelt, deadline=deadline))
-
-    def by_meaning_too(
-        self, mentions: dict[str, str], deadline: float | None, thorough: bool = True
-    ) -> dict[str, CandidateSet]:
-        """Only what spelling leaves open is embedded, while the search by spelling goes on."""
-        vectors, encoder = self.vectors, self.encoder
-        if not vectors or not encoder:
-            return self.by_spelling(mentions, deadline)
-        by_spelling = self.by_spelling if thorough else self.at_a_glance
-        depth = "meaning" if thorough else "gist"
-        named = self.kb.named(list(mentions), 1)
-        unsettled = [key for key, exact in zip(mentions, named, strict=True) if key and not exact]
-        pools = self._cached(unsettled, depth)
-        missing = [key for key in unsettled if key not in pools]
-        encoding = dict(zip(missing, encoder.start(missing), strict=True))
-        spelt = by_spelling(mentions, deadline)
-        found = {
-            key: self._nearest(encoded.result(), vectors)
-            for key, encoded in encoding.items()
-            if not spelt[key].settled and encoded.result().any()
+    def search(
+        self, queries: Sequence[Query], depth: Depth, deadline: float | None = None
+    ) -> list[CandidateSet]:
+        searches: dict[Depth, Callable[[list[Query], float | None], list[CandidateSet]]] = {
+            Depth.NAMED: self._named,
+            Depth.NEAR: self._near,
+            Depth.HYBRID: self._hybrid,
         }
-        fresh = {}
-        described = self.describe(list(found), list(found.values()))
-        for (key, near), features in zip(found.items(), described, strict=True):
-            vector = encoding[key].result()
-            matches = spelt[key].matches + near
-            features = np.concatenate([spelt[key].features, features])
-            features[:, COLUMN["meaning"]] = np.maximum(
-                vectors.of([match.key for match in matches]) @ vector,
+        with self._lock:
+            found = {q: self._cache.get((q.text, depth)) if q.key else EMPTY for q in queries}
+        if missing := [query for query, known in found.items() if known is None]:
+            # A live answer may be cut short, and has its own cache. Half-ready ones are not kept.
+            final = not self.index.live and (depth < Depth.HYBRID or self._embeddings_settled)
+            found |= zip(missing, searches[depth](missing, deadline), strict=True)
+            with self._lock:
+                for query in missing if final else ():
+                    self._cache[query.text, depth] = found[query] or EMPTY
+        return [found[query] or EMPTY for query in queries]
+
+    def describe(self, queries: Sequence[Query], found: Sequence[list[Match]]) -> list[Floats]:
+        return describe(queries, found, self.idf, self.popular)
+
+    @property
+    def _embeddings_settled(self) -> bool:
+        return self.embeddings is None or self.vectors is not None
+
+    def _named(self, queries: list[Query], _deadline: float | None) -> list[CandidateSet]:
+        return self._sets(queries, self.index.containing([q.key for q in queries], NAMESAKES))
+
+    def _near(self, queries: list[Query], deadline: float | None) -> list[CandidateSet]:
+        found = self.index.containing([query.key for query in queries], NAMESAKES)
+        unnamed = [number for number, matches in enumerate(found) if not matches]
+        similar = self._similar([queries[number] for number in unnamed], 8, 3, 2, deadline)
+        for number, matches in zip(unnamed, similar, strict=True):
+            found[number] = matches + self._by_word(queries[number].key, _INEXACT_NAMESAKES)
+        return self._sets(queries, found)
+
+    def _hybrid(self, queries: list[Query], deadline: float | None) -> list[CandidateSet]:
+        vectors, encoder = self.vectors, self.encoder
+        keys = [query.key for query in queries]
+        named = self.index.containing(keys, DRAWN_NAMESAKES)
+        # Other threads encode while this one searches by spelling.
+        unnamed = [k for k, some in zip(keys, named, strict=True) if not some or some[0].key != k]
+        if vectors and encoder:
+            encoder.start(unnamed)
+        sets = self._sets(queries, self._lexical(queries, named, deadline))
+        if not vectors or not encoder:
+            return sets
+        unsettled = [number for number, one in enumerate(sets) if not one.settled]
+        encoded = encoder.encode_cached([keys[number] for number in unsettled])
+        readable = {n: vector for n, vector in zip(unsettled, encoded, strict=True) if vector.any()}
+        near = [self._nearest(vector, vectors) for vector in readable.values()]
+        described = self.describe([queries[number] for number in readable], near)
+        for (number, vector), more, rows in zip(readable.items(), near, described, strict=True):
+            matches = sets[number].matches + more
+            rows = np.concatenate([sets[number].features, rows])
+            rows[:, COLUMN["embedding_cosine"]] = np.maximum(
+                vectors.of([cached_key(m.name) if m.form else m.key for m in matches]) @ vector,
                 vectors.of([cached_key(match.entity.label) for match in matches]) @ vector,
             )
-            fresh[key] = one_per_entity(matches, features)
-        return spelt | pools | self._keep(fresh, depth)
+            sets[number] = one_per_entity(matches, rows)
+        return sets
 
-    def _searched(
-        self, mentions: dict[str, str], depth: str, search: Callable[[dict[str, str]], Found]
-    ) -> dict[str, CandidateSet]:
-        """Searches only for the mentions whose pools are not cached."""
-        pools = self._cached(list(mentions), depth)
-        found = search({key: text for key, text in mentions.items() if key not in pools})
-        return pools | self._keep(self._pools_of(found), depth)
-
-    def _named(self, mentions: dict[str, str]) -> Found:
-        return dict(zip(mentions, self.kb.named(list(mentions), _GLANCED_NAMESAKES), strict=True))
-
-    def _glanced(self, mentions: dict[str, str], deadline: float | None) -> Found:
-        found = self._named(mentions)
-        unnamed = [key for key, named in found.items() if not named]
-        similar = self._similar([mentions[key] for key in unnamed], _GLANCED_NAMES, deadline)
-        for key, matches in zip(unnamed, similar, strict=True):
-            found[key] = shortlist(key, matches, self.profile, GLANCE)
+    def _lexical(
+        self, queries: list[Query], named: list[list[Match]], deadline: float | None
+    ) -> list[list[Match]]:
+        similar = self._similar(queries, 20, 12, _INEXACT_NAMESAKES, deadline)
+        found = [
+            some + more + self.popular.spelt_like(query.key)
+            for query, some, more in zip(queries, named, similar, strict=True)
+        ]
+        for query, some, matches in zip(queries, named, found, strict=True):
+            if not some and " " in query.key and not self.index.live:
+                words = query.key.split(" ")
+                matches += self._by_word(query.key, 2 * _INEXACT_NAMESAKES)
+                if not self.index.word_counts([word := words[self.idf(words).argmax()]])[0, 0]:
+                    matches += self.index.similar([word], _RAREST_WORD_NAMES)[0][:12]
         return found
 
-    def _spelt(self, mentions: dict[str, str], deadline: float | None) -> Found:
-        searched = _SEARCHED_NAMES if self.profile.qualified else THOROUGH.names
-        similar = self._similar(list(mentions.values()), searched, deadline)
-        found = {
-            key: shortlist(key, matches, self.profile, THOROUGH) + self.landmarks.spelt_like(key)
-            for key, matches in zip(mentions, similar, strict=True)
-        }
-        # Titles and other common words can crowd out the names that share the rarest word.
-        telling = {key: word for key in mentions if (word := self._telling_word(key, found[key]))}
-        similar = self._similar(list(telling.values()), _TELLING_NAMES, deadline)
-        for key, matches in zip(telling, similar, strict=True):
-            found[key] += matches[: 2 * _TELLING_NAMES]
+    def _by_word(self, key: str, most: int) -> list[Match]:
+        """Titles and common words crowd out the names that share the last or the rarest word."""
+        if len(words := key.split(" ")) == 1:
+            return []
+        known = self.idf(words) * (self.index.word_counts(words)[:, 0] > 0)
+        telling = [word for word in {words[-1], words[known.argmax()]} if len(word) > 3]
+        return [m for some in self.index.containing(sorted(telling), most) for m in some[:most]]
+
+    def _similar(
+        self, queries: list[Query], searched: int, kept: int, namesakes: int, deadline: float | None
+    ) -> list[list[Match]]:
+        """The search's first names and those nearest in spelling, with their foremost entities."""
+        deadline = deadline if self.index.live else None  # a local answer is cached, so is whole
+        texts = [query.text[:_LONGEST_QUERY] for query in queries]
+        found = []
+        for query, matches in zip(
+            queries, self.index.similar(texts, searched, deadline), strict=True
+        ):
+            by_key: dict[str, list[Match]] = {}
+            for match in matches:
+                by_key.setdefault(match.key, []).append(match)
+            nearest = process.extract(query.key, list(by_key), scorer=fuzz.ratio, limit=kept // 2)
+            chosen = dict.fromkeys([*list(by_key)[:kept], *(key for key, _, _ in nearest)])
+            found.append(
+                [
+                    in_closest_form(match, query.key)
+                    for key in chosen
+                    for match in by_key[key][: None if key == query.key else namesakes]
+                ]
+            )
         return found
 
-    def _similar(self, names: list[str], limit: int, deadline: float | None) -> list[list[Match]]:
-        deadline = deadline if self.kb.live else None  # a local answer is cached, so must be whole
-        return self.kb.similar([name[:_LONGEST_QUERY] for name in names], limit, deadline)
-
-    def _telling_word(self, key: str, matches: list[Match]) -> str | None:
-        if self.kb.live or " " not in key or any(match.key == key for match in matches[:1]):
-            return None
-        words = [word for word in key.split(" ") if len(word) >= _TELLING_LETTERS]
-        return words[self.idf(words).argmax()] if words else None
-
-    def _pools_of(self, found: Found) -> dict[str, CandidateSet]:
-        shortened = list(map(self.landmarks.shortened_to, found))
-        matches = [short + some for short, some in zip(shortened, found.values(), strict=True)]
-        described = self.describe(list(found), matches)
-        for short, features in zip(shortened, described, strict=True):
-            features[: len(short), COLUMN["shortens"]] = 1
-        return dict(zip(found, map(one_per_entity, matches, described), strict=True))
+    def _sets(self, queries: list[Query], found: list[list[Match]]) -> list[CandidateSet]:
+        shortened = [self.popular.shortened_to(*query) for query in queries]
+        matches = [short + some for short, some in zip(shortened, found, strict=True)]
+        described = self.describe(queries, matches)
+        for short, rows in zip(shortened, described, strict=True):
+            if short:
+                rows[: len(short), COLUMN["shortens"]] = 1
+        return list(map(one_per_entity, matches, described))
 
     def _nearest(self, vector: Vectors, names: NameVectors) -> list[Match]:
-        near = self.kb.named(names.nearest(vector, _NEAREST_NAMES), INEXACT_NAMESAKES)
+        near = self.index.named(names.nearest(vector, _NEAREST_NAMES), _INEXACT_NAMESAKES)
         matches = [match for namesakes in near for match in namesakes]
-        return matches + self.landmarks.meaning_like(vector, names)
-
-    def describe(self, keys: Sequence[str], found: Sequence[list[Match]]) -> list[Floats]:
-        return describe(keys, found, self.idf, self.profile, self.landmarks.iris)
-
-    def _cached(self, keys: Sequence[str], depth: str) -> dict[str, CandidateSet]:
-        with self._lock:
-            pools = {key: self._pools.get((key, depth)) if key else EMPTY for key in keys}
-        return {key: pool for key, pool in pools.items() if pool}
-
-    def _keep(self, pools: dict[str, CandidateSet], depth: str) -> dict[str, CandidateSet]:
-        if not self.kb.live:  # a live answer may have been cut short, and has its own cache
-            with self._lock:
-                self._pools.update({(key, depth): pool for key, pool in pools.items()})
-        return pools
+        return matches + self.popular.meaning_like(vector, names)

@@ -1,158 +1,180 @@
-"""Collects each group's candidates from every source, looking no further than it has to."""
+"""Collects each group's candidates: the knowledge base's answer, and what the generators add."""
 
-from collections.abc import Callable, Sequence
-from enum import IntEnum, auto
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from heapq import nlargest
 from itertools import islice
 
 import numpy as np
 
-from kb.entity import Entity
-from recommender.linking.arrays import Floats
-from recommender.linking.candidates.candidate_sets import COLUMN, CandidateSet, closest_name
-from recommender.linking.candidates.finder import CandidateFinder
+from kb.entity import Entity, Match
+from recommender.linking.candidates.candidate_sets import (
+    COLUMN,
+    SPELLING,
+    CandidateSet,
+    Query,
+    closest_name,
+)
+from recommender.linking.candidates.finder import Depth
 from recommender.linking.candidates.history import History, Neighbours
-from recommender.linking.text import similarity
 from recommender.linking.text.mention_groups import MentionGroup
+from recommender.linking.text.passages import Passage
 
 _SHORT_FORM_NAMESAKES = 20
 _GUESSES = 5
 
 
-class Depth(IntEnum):
-    EXACT = auto()
-    GLANCE = auto()
-    SPELLING = auto()
-    GIST = auto()
-    """By meaning, with no more than a glance at the spelling."""
-    MEANING = auto()
+@dataclass(frozen=True)
+class Search:
+    """What the generators have to go on."""
+
+    groups: Sequence[MentionGroup]
+    found: list[CandidateSet]
+    neighbours: list[Neighbours]
+    history: History
+    passage: Passage
+
+    @cached_property
+    def by_word_of_longer_mention(self) -> dict[str, list[Entity]]:
+        by_word: dict[str, list[Entity]] = {}
+        for group, found in zip(self.groups, self.found, strict=True):
+            if " " in group.key and found.matches:
+                for word in group.key.split(" "):
+                    by_word.setdefault(word, []).append(found.matches[0].entity)
+        return by_word
 
 
-def depth_for(group: MentionGroup, learnt: History) -> Depth:
-    return Depth.SPELLING if any(learnt.stats.links(group.key)) else Depth.MEANING
+CandidateGenerator = Callable[[Search, int], Iterable[Entity | Match]]
+"""Further entities for the group of that number, with the name that fits if it is not theirs."""
 
 
-def shallow_depth_for(
-    group: MentionGroup, finder: CandidateFinder, learnt: History, practised: bool
-) -> Depth:
-    """For a span whose unlikely candidates nobody will see.
-
-    A `practised` model has met the common exceptions, so a label can be taken at its word.
-    """
-    links = learnt.stats.links(group.key)
-    if len(links) == 1 and (practised or any(links)):
-        return Depth.EXACT
-    if practised and not links:
-        if any(match.preferred for match in finder.kb.named([group.key], _GUESSES)[0]):
-            return Depth.EXACT
-        if " " in group.key and not finder.profile.terms:
-            return Depth.SPELLING  # long proper names have no synonyms that the model would know
-        if finder.profile.terms:
-            return Depth.GIST
-    return depth_for(group, learnt)
+def earlier_links(search: Search, number: int) -> Iterable[Entity]:
+    """Of this string and similar ones. An unknown id gives way to an entity of that name."""
+    group, history = search.groups[number], search.history
+    links = history.stats.links
+    for iri in (*links(group.key), *links(group.written_key), *search.neighbours[number]):
+        if iri in history.entities and not (
+            iri in history.unknown_ids and search.found[number].settled
+        ):
+            yield history.entities[iri]
 
 
-def search(
-    groups: Sequence[MentionGroup],
-    depths: Sequence[Depth],
-    finder: CandidateFinder,
-    deadline: float | None,
-) -> list[CandidateSet]:
-    searches: dict[Depth, Callable[[dict[str, str], float | None], dict[str, CandidateSet]]] = {
-        Depth.EXACT: finder.by_name,
-        Depth.GLANCE: finder.at_a_glance,
-        Depth.SPELLING: finder.by_spelling,
-        Depth.GIST: partial(finder.by_meaning_too, thorough=False),
-        Depth.MEANING: finder.by_meaning_too,
-    }
-    pairs = list(zip(groups, depths, strict=True))
-    found = {
-        depth: searches[depth]({q.key: q.text for q, d in pairs if d is depth}, deadline)
-        for depth in Depth
-        if depth in depths
-    }
-    return [found[depth][group.key] for group, depth in pairs]
+def linked_entities_with_the_word(search: Search, number: int) -> Iterable[Entity]:
+    """A first name has too many bearers to search for, but the project knows few of them."""
+    return search.history.bearers(search.groups[number].key)
+
+
+def longer_mentions(search: Search, number: int) -> Iterable[Entity]:
+    return search.by_word_of_longer_mention.get(search.groups[number].key, ())
+
+
+def bearers_of_the_abbreviation(search: Search, number: int) -> Iterable[Entity]:
+    group = search.groups[number]
+    if group.abbreviated:
+        [named] = search.history.finder.index.named([group.written_key], _SHORT_FORM_NAMESAKES)
+        yield from (match.entity for match in named)
+
+
+def correspondents(search: Search, number: int) -> Iterable[Entity]:
+    """A letter calls them "your wife" or "R.", which no search finds."""
+    if (iris := search.passage.document.correspondents) and not search.found[number].settled:
+        yield from search.history.finder.index.entities(iris).values()
+
+
+def exonyms(search: Search, number: int) -> Iterable[Match]:
+    return search.history.finder.exonyms(search.passage.language.code).named(
+        search.groups[number].key
+    )
+
+
+GENERATORS: tuple[CandidateGenerator, ...] = (
+    earlier_links,
+    linked_entities_with_the_word,
+    longer_mentions,
+    bearers_of_the_abbreviation,
+    correspondents,
+    exonyms,
+)
 
 
 def gather(
     groups: Sequence[MentionGroup],
-    depths: Sequence[Depth],
-    finder: CandidateFinder,
-    learnt: History,
+    history: History,
+    passage: Passage,
+    final: bool,
     deadline: float | None,
 ) -> tuple[list[CandidateSet], list[Neighbours]]:
-    pools = search(groups, depths, finder, deadline)
-    neighbours = learnt.neighbours(groups, [depth >= Depth.SPELLING for depth in depths])
-    suggested = _suggested(groups, depths, pools, neighbours, finder, learnt)
-    added = [
-        [closest_name(entity, group.text) for entity in entities] if group.key else []
-        for group, entities in zip(groups, suggested, strict=True)
+    """Only in the `final` ranking are drawn and unsettled groups searched for in depth."""
+    finder, queries = history.finder, [Query(group.text, group.key) for group in groups]
+    links = [history.stats.links(group.key) for group in groups]
+    known = [any(iri in history.entities for iri in some) for some in links]
+    depths = [
+        Depth.HYBRID if final and group.drawn else Depth.NAMED if linked else Depth.NEAR
+        for group, linked in zip(groups, known, strict=True)
     ]
-    described = finder.describe([group.key for group in groups], added)
-    for number, (pool, more, features) in enumerate(zip(pools, added, described, strict=True)):
-        if more and pool.matches:  # not among the nearest, so about as far as the rest
-            features[:, COLUMN["meaning"]] = pool.features[:, COLUMN["meaning"]].mean()
-        pools[number] = pool = CandidateSet(
-            pool.matches + more, np.concatenate([pool.features, features])
-        )
-        _add_learnt_names(pool, groups[number], neighbours[number], learnt)
-    return pools, neighbours
+    found = _search(queries, depths, history, deadline)
+    if final:
+        depths = [
+            Depth.HYBRID if depth is Depth.NEAR and not one.settled else depth
+            for depth, one in zip(depths, found, strict=True)
+        ]
+        found = _search(queries, depths, history, deadline)
+    neighbours = history.neighbours(groups, [final and depth > Depth.NAMED for depth in depths])
 
+    search, added = Search(groups, found, neighbours, history, passage), []
+    for number, (query, one) in enumerate(zip(queries, found, strict=True)):
+        more = [each for generate in GENERATORS for each in generate(search, number)]
+        if groups[number].drawn and not more and not one.matches:
+            more += _last_resort(history)
+        named = {each.entity.iri: each for each in more if isinstance(each, Match)}
+        if named.keys() & one.rows.keys():
+            found[number] = one = one.without(named)
+        new = {e.iri: e for e in more if isinstance(e, Entity) and e.iri not in one.rows}
+        matches = [closest_name(entity, query) for iri, entity in new.items() if iri not in named]
+        added.append([*matches, *named.values()] if query.key else [])
 
-def _suggested(
-    groups: Sequence[MentionGroup],
-    depths: Sequence[Depth],
-    pools: list[CandidateSet],
-    neighbours: list[Neighbours],
-    finder: CandidateFinder,
-    learnt: History,
-) -> list[list[Entity]]:
-    """What earlier annotations, an abbreviation itself or a longer mention adds to each pool."""
-    by_word: dict[str, list[Entity]] = {}
-    for group, pool in zip(groups, pools, strict=True):
-        if " " in group.key and pool.matches:
-            for word in group.key.split(" "):
-                by_word.setdefault(word, []).append(pool.matches[0].entity)
-    short_forms = finder.kb.named(
-        [q.written_key if q.abbreviated else "" for q in groups], _SHORT_FORM_NAMESAKES
-    )
-    links, suggested = learnt.stats.links, []
-    for group, depth, pool, near, named in zip(
-        groups, depths, pools, neighbours, short_forms, strict=True
+    for number, (one, matches, rows) in enumerate(
+        zip(found, added, finder.describe(queries, added), strict=True)
     ):
-        iris = (*links(group.key), *links(group.written_key), *near)
-        more = {iri: learnt.entities[iri] for iri in iris if iri in learnt.entities}
-        more |= {entity.iri: entity for entity in by_word.get(group.key, ())}
-        more |= {match.entity.iri: match.entity for match in named}
-        if not more and not pool.matches and depth >= Depth.SPELLING:
-            more = _last_resort(finder, learnt)
-        suggested.append([entity for iri, entity in more.items() if iri not in pool.rows])
-    return suggested
+        if matches or neighbours[number] or links[number]:
+            if matches and one.matches:  # not among the nearest, so about as far as the rest
+                cosines = one.features[:, COLUMN["embedding_cosine"]]
+                rows[:, COLUMN["embedding_cosine"]] = cosines.mean()
+            found[number] = CandidateSet(one.matches + matches, np.vstack([one.features, rows]))
+            _add_learnt_names(found[number], links[number], neighbours[number])
+    return found, neighbours
 
 
-def _last_resort(finder: CandidateFinder, learnt: History) -> dict[str, Entity]:
+def _search(
+    queries: list[Query], depths: list[Depth], history: History, deadline: float | None
+) -> list[CandidateSet]:
+    found: dict[tuple[Query, Depth], CandidateSet] = {}
+    for depth in set(depths):
+        asked = [query for query, own in zip(queries, depths, strict=True) if own is depth]
+        answers = history.finder.search(asked, depth, deadline)
+        found |= {(query, depth): one for query, one in zip(asked, answers, strict=True)}
+    return [found[pair] for pair in zip(queries, depths, strict=True)]
+
+
+def _last_resort(history: History) -> list[Entity]:
     """For a span that is like no name: the entities most used here, or most prominent, or any."""
-    kb = finder.kb
-    entities = nlargest(_GUESSES, learnt.entities.values(), lambda e: learnt.stats.uses(e.iri))
-    entities = entities or kb.prominent(_GUESSES)
-    entities = entities or [
-        named[0].entity for named in kb.named(list(islice(kb.keys(), _GUESSES)), 1)
-    ]
-    return {entity.iri: entity for entity in entities}
+    kb = history.finder.index
+    return (
+        nlargest(_GUESSES, history.entities.values(), lambda e: history.stats.uses(e.iri))
+        or kb.prominent(_GUESSES)
+        or [named[0].entity for named in kb.named(list(islice(kb.keys(), _GUESSES)), 1)]
+    )
 
 
-def _add_learnt_names(
-    pool: CandidateSet, group: MentionGroup, neighbours: Neighbours, learnt: History
-) -> None:
+def _add_learnt_names(found: CandidateSet, links: Iterable[str | None], near: Neighbours) -> None:
     """A string that was linked to an entity is one more of its names."""
-    spelling: Floats = pool.features[:, : len(similarity.COLUMNS)]
-    meaning = pool.features[:, COLUMN["meaning"]]
-    for iri, near in neighbours.items():
-        if (row := pool.rows.get(iri)) is not None:
-            np.maximum(spelling[row], near.likeness, out=spelling[row])
-            if nearly_equal := near.likeness[COLUMN["nearly_equal"]]:
-                meaning[row] = max(meaning[row], meaning.max() * nearly_equal)
-    for label in learnt.stats.links(group.key):
-        if label in pool.rows:
-            spelling[pool.rows[label]] = 1
+    spelling, cosines = found.features[:, SPELLING], found.features[:, COLUMN["embedding_cosine"]]
+    for iri, neighbour in near.items():
+        if (row := found.rows.get(iri)) is not None:
+            np.maximum(spelling[row], neighbour.likeness, out=spelling[row])
+            if nearly_equal := neighbour.likeness[COLUMN["nearly_equal"]]:
+                cosines[row] = max(cosines[row], cosines.max() * nearly_equal)
+    for label in links:
+        if label in found.rows:
+            spelling[found.rows[label]] = 1

@@ -1,10 +1,9 @@
-"""What earlier annotations say about a group's candidates."""
+"""What earlier annotations say about a knowledge base's entities."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress, islice
-from math import log1p
 from typing import NamedTuple
 
 import numpy as np
@@ -12,37 +11,18 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
 
 from kb.entity import Entity
-from kb.search import KnowledgeBase
-from recommender.linking.annotation_stats import (
-    AnnotationStats,
-    DocumentCounts,
-    Label,
-    sorted_words,
-)
+from kb.names.forms import category_named, category_of
+from recommender.linking.annotation_stats import AnnotationStats, DocumentCounts, sorted_words
 from recommender.linking.arrays import Floats
-from recommender.linking.candidates.candidate_sets import CandidateSet
-from recommender.linking.text import similarity
+from recommender.linking.candidates.candidate_sets import COLUMN, cached_key
+from recommender.linking.candidates.finder import CandidateFinder
 from recommender.linking.text.mention_groups import MentionGroup
-
-COLUMNS = (
-    "linked_before",
-    "link_share",
-    "short_form_share",
-    "entity_used",
-    "entity_uses",
-    "learnt_spelling",
-    "learnt_covered",
-    "learnt_nearly_equal",
-    "parent_used",
-    "type_used",
-    "rejected",
-)
+from recommender.linking.text.similarity import KeyPairs, spelling_features
 
 _NEIGHBOURS = 5
 _NEAR = 0.55
-_ALIKE = [similarity.COLUMNS.index(c) for c in ("spelling", "both_covered", "nearly_equal")]
-_LEARNT = ("learnt_spelling", "learnt_covered", "learnt_nearly_equal")
-_NUMBERS_AGREE = similarity.COLUMNS.index("numbers_agree")
+_BEARERS = 8
+_ALIKE = [COLUMN[name] for name in ("spelling", "both_covered", "nearly_equal")]
 
 
 class Neighbour(NamedTuple):
@@ -50,7 +30,7 @@ class Neighbour(NamedTuple):
 
     key: str
     likeness: Floats
-    """A row of `similarity.COLUMNS`."""
+    """A row of the spelling features."""
     share: float
 
 
@@ -62,113 +42,116 @@ def _spelling(keys: list[str], known: list[str]) -> Floats:
 
 
 class History:
-    def __init__(self, stats: AnnotationStats, kb: KnowledgeBase, idf: similarity.Idf) -> None:
+    def __init__(self, stats: AnnotationStats, finder: CandidateFinder) -> None:
         self.stats = stats
-        self._kb = kb
-        self._rarity = idf
-        self._kind_counts: dict[tuple[str, ...], int] = {}
+        self.finder = finder
+        self._branch_counts: dict[tuple[str, ...], int] = {}
+        self._type_counts: dict[str, Counter[tuple[str, ...]]] = {}
+
+    def including(self, counts: DocumentCounts) -> "History":
+        stats = self.stats.including(counts)
+        return self if stats is self.stats else History(stats, self.finder)
+
+    def without(self, counts: DocumentCounts) -> "History":
+        rest = History(self.stats.without(counts), self.finder)
+        rest.entities, rest._branches = self.entities.copy(), self._branches.copy()
+        rest.unknown_ids, rest._by_word = self.unknown_ids, self._by_word
+        for _, iri in counts.links:
+            if iri and not rest.stats.uses(iri) and (entity := rest.entities.pop(iri, None)):
+                rest._branches.subtract((*entity.parents, *entity.types))
+        return rest
+
+    @cached_property
+    def _listed(self) -> dict[str, Entity]:
+        return self.finder.kb.entities(self.stats.labels()) if self.finder.kb else {}
+
+    @cached_property
+    def unknown_ids(self) -> set[str]:
+        """Linked to, but not in the knowledge base: dead, or too new for its copy here."""
+        if self.finder.kb is None:
+            return set()
+        lacking = set(self.stats.labels()) - self._listed.keys()
+        return lacking - self.finder.kb.deprecated(list(lacking))
 
     @cached_property
     def entities(self) -> dict[str, Entity]:
-        """Those linked so far, even if the knowledge base's copy here is too old to hold them."""
-        iris = self.stats.labels()
-        entities = self._kb.entities(iris)
-        lacking = set(iris) - entities.keys()
-        lacking -= self._kb.deprecated(list(lacking))
-        for key in self.stats.keys if lacking else ():
-            for iri in lacking.intersection(self.stats.links(key)):
+        """Those linked so far. An unknown id is named as its mention was."""
+        entities = dict(self._listed)
+        for key in self.stats.keys if self.unknown_ids else ():
+            for iri in self.unknown_ids.intersection(self.stats.links(key)):
                 entities[iri] = Entity(iri, (self.stats.surface(key),))
         return entities
 
     @cached_property
-    def _kinds(self) -> Counter[str]:
+    def _branches(self) -> Counter[str]:
         return Counter(iri for e in self.entities.values() for iri in (*e.parents, *e.types))
 
-    def _rarity_here(self, words: Sequence[str]) -> Floats:
+    @cached_property
+    def _by_word(self) -> dict[str, list[str]]:
+        by_word: dict[str, list[str]] = {}
+        for iri, entity in self._listed.items():
+            for word in cached_key(entity.label).split(" "):
+                by_word.setdefault(word, []).append(iri)
+        return by_word
+
+    def bearers(self, word: str) -> list[Entity]:
+        """The most used entities with that word in their label."""
+        iris = [iri for iri in self._by_word.get(word, ()) if iri in self.entities]
+        iris.sort(key=lambda iri: (-self.stats.uses(iri), iri))
+        return [self.entities[iri] for iri in iris[:_BEARERS]]
+
+    def commonest(self, branches: tuple[str, ...]) -> int:
+        """The most linked entities that any of these parents or types has."""
+        if branches not in self._branch_counts:
+            self._branch_counts[branches] = max(
+                map(self._branches.__getitem__, branches), default=0
+            )
+        return self._branch_counts[branches]
+
+    def type_share(self, span_type: str, entity: Entity) -> float:
+        """How likely a span of that type is to mean an entity of this one's types."""
+        if span_type not in self._type_counts:
+            counts: Counter[tuple[str, ...]] = Counter()
+            for label in self.entities.keys() & self.stats.typed(span_type).keys():
+                counts[self.entities[label].types] += 1
+            self._type_counts[span_type] = counts
+        counts = self._type_counts[span_type]
+        wanted, actual = category_named(span_type), category_of(entity)
+        expected = 0.5 if not (wanted and actual) else 0.95 if wanted is actual else 0.02
+        alike = sum(n for types, n in counts.items() if not set(types).isdisjoint(entity.types))
+        return (alike + 2 * expected) / (counts.total() + 2) if entity.types else expected
+
+    def _idf(self, words: Sequence[str]) -> Floats:
         """A title such as "Captain" may be rare in the knowledge base, yet common in mentions."""
         uses = np.array([self.stats.word_uses[word] for word in words])
-        return self._rarity(words) / np.sqrt(np.maximum(uses / 2, 1))
-
-    def without(self, tally: DocumentCounts) -> "History":
-        rest = History(self.stats.without(tally), self._kb, self._rarity)
-        rest.entities, rest._kinds = self.entities.copy(), self._kinds.copy()
-        for _, iri in tally.links:
-            if iri and not rest.stats.uses(iri) and (entity := rest.entities.pop(iri, None)):
-                rest._kinds.subtract((*entity.parents, *entity.types))
-        return rest
+        return self.finder.idf(words) / np.sqrt(np.maximum(uses / 2, 1))
 
     def neighbours(
         self, groups: Sequence[MentionGroup], wanted: Sequence[bool]
     ) -> list[Neighbours]:
-        """Where they are not `wanted`, only a variant that the automaton found is one."""
+        """Where they are not `wanted`, only the variant that the detector found is one."""
         found: list[Neighbours] = [{} for _ in groups]
         keys, known = [group.key for group in groups], self.stats.keys
-        pairs = [(n, q.resembles) for n, q in enumerate(groups) if q.resembles and q.key]
+        pairs = [(n, g.resembles) for n, g in enumerate(groups) if g.resembles and g.key]
         asking = list(compress(range(len(keys)), wanted))
         if asking and known:
             asked = [keys[number] for number in asking]
             near = _spelling(list(map(sorted_words, asked)), self.stats.sorted_keys)
             for number, row in zip(asking, np.maximum(near, _spelling(asked, known)), strict=True):
                 columns = np.flatnonzero(row)
-                nearest = map(known.__getitem__, columns[np.argsort(-row[columns])].tolist())
+                order = columns[np.argsort(-row[columns], kind="stable")].tolist()
+                nearest = map(known.__getitem__, order)
                 others = (k for k in nearest if k != keys[number] and self.stats.links(k))
                 pairs += [(number, other) for other in islice(others, _NEIGHBOURS)]
         if not pairs:
             return found
-        alike = similarity.compare(
-            [keys[n] for n, _ in pairs], [k for _, k in pairs], self._rarity_here
-        )
-        closeness = alike[:, _ALIKE].sum(axis=1) * (1 + alike[:, _NUMBERS_AGREE])
-        for row in np.argsort(closeness).tolist():
+        compared = KeyPairs([keys[n] for n, _ in pairs], [k for _, k in pairs], self._idf)
+        alike = spelling_features(compared, len(pairs))
+        closeness = alike[:, _ALIKE].sum(axis=1) * (1 + alike[:, COLUMN["numbers_agree"]])
+        for row in np.argsort(closeness, kind="stable").tolist():
             number, other = pairs[row]
             links = self.stats.links(other)
             total = sum(links.values())
             for iri in filter(None, links):
                 found[number][iri] = Neighbour(other, alike[row], links[iri] / total)
         return found
-
-    def describe(
-        self,
-        groups: Sequence[MentionGroup],
-        pools: Sequence[CandidateSet],
-        neighbours: Sequence[Neighbours],
-    ) -> Floats:
-        """A row of COLUMNS for each candidate of each group."""
-        entities = [match.entity for pool in pools for match in pool.matches]
-        features = np.zeros((len(entities), len(COLUMNS)), np.float32)
-        column = dict(zip(COLUMNS, features.T, strict=True))
-        if known := self.entities:
-            uses = np.array([self.stats.uses(e.iri) if e.iri in known else 0 for e in entities])
-            column["entity_used"][:], column["entity_uses"][:] = uses > 0, np.log1p(uses)
-            parents = np.array([self._commonest(entity.parents) for entity in entities])
-            types = np.array([self._commonest(entity.types) for entity in entities])
-            column["parent_used"][:] = np.log1p((parents - (uses > 0)).clip(0))
-            column["type_used"][:] = np.sqrt((types - (uses > 0)).clip(0) / (len(known) + 5))
-        first = 0
-        for group, pool, near in zip(groups, pools, neighbours, strict=True):
-            for name, iri, value in self._evidence(group, near):
-                if iri in pool.rows:
-                    column[name][first + pool.rows[iri]] = value
-            first += len(pool.matches)
-        return features
-
-    def _commonest(self, kinds: tuple[str, ...]) -> int:
-        if kinds not in self._kind_counts:
-            self._kind_counts[kinds] = max((self._kinds[kind] for kind in kinds), default=0)
-        return self._kind_counts[kinds]
-
-    def _evidence(
-        self, group: MentionGroup, near: Neighbours
-    ) -> Iterator[tuple[str, Label, float]]:
-        links = self.stats.links(group.key)
-        for iri, count in links.items():
-            yield "linked_before", iri, log1p(count)
-            yield "link_share", iri, count / (sum(links.values()) + 0.5)
-        short = self.stats.links(group.written_key) if group.abbreviated else {}
-        for iri, count in short.items():
-            yield "short_form_share", iri, count / (sum(short.values()) + 0.5)
-        for iri, count in self.stats.rejections(group.written_key).items():
-            yield "rejected", iri, log1p(count)
-        for iri, (_, likeness, share) in near.items():
-            for name, index in zip(_LEARNT, _ALIKE, strict=True):
-                yield name, iri, likeness[index] * share

@@ -9,8 +9,10 @@ from rapidfuzz.distance import JaroWinkler, LCSseq
 from rapidfuzz.process import extract
 
 from kb.entity import Match
+from kb.index.local import match_of
 from kb.names import name_key
 from kb.search import KnowledgeBase
+from recommender.linking.arrays import Floats
 from recommender.linking.embeddings.encoder import Vectors
 from recommender.linking.embeddings.vectors import NameVectors
 
@@ -37,7 +39,7 @@ def _shortens(key: str, name: str) -> bool:
 
 class PopularEntities:
     def __init__(self, kb: KnowledgeBase) -> None:
-        matches = (Match(e, e.label, name_key(e.label), True) for e in kb.prominent(_COUNT))
+        matches = (match_of(e, name_key(e.label), 0) for e in kb.prominent(_COUNT))
         self._matches = [match for match in matches if match.key]
         self._keys = [match.key for match in self._matches]
         self.iris = {match.entity.iri for match in self._matches}
@@ -45,9 +47,17 @@ class PopularEntities:
         for number, key in enumerate(self._keys):
             self._by_initial.setdefault(key[0], {})[number] = key
         self._vectors: Vectors | None = None
+        sizes = [match.entity.size for match in self._matches if match.entity.size]
+        self._large = float(np.log1p(np.median(sizes))) if sizes else 0.0
 
-    def shortened_to(self, key: str) -> list[Match]:
+    def relative_size(self, sizes: Floats) -> Floats:
+        """On one scale for populations and sitelinks. 0 where none is stated."""
+        return np.where(sizes > 0, (np.log1p(sizes) - self._large).clip(-10, 6) / 3 + 1.5, 0)
+
+    def shortened_to(self, text: str, key: str) -> list[Match]:
         letters = key.replace(" ", "")
+        if not (text.isupper() or "." in text):
+            return []
         if not 1 < len(letters) <= _LONGEST_SHORT_FORM or not letters.isalpha():
             return []
         same_start = self._by_initial.get(letters[0], {})

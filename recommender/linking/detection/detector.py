@@ -1,150 +1,135 @@
-"""Proposes a passage's spans and gathers the evidence by which the span filter judges them."""
+"""The default detector: propose generously, screen cheaply, link roughly, then judge each span."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
+import msgspec
 import numpy as np
 
-from recommender.linking.annotation_stats import DocumentCounts
+from recommender.linking import hyperparameters as limits
 from recommender.linking.arrays import Floats
-from recommender.linking.baselines.matcher import could_be
-from recommender.linking.candidates.finder import CandidateFinder
-from recommender.linking.candidates.generators import Depth
-from recommender.linking.candidates.history import History
-from recommender.linking.detection import proposals
-from recommender.linking.detection.features import (
-    Sightings,
-    Spans,
-    form_columns,
-    link_columns,
-    lookup_columns,
-    tagger_columns,
-)
+from recommender.linking.context import Context
+from recommender.linking.detection.coverage import Mask, read_words, verdicts
+from recommender.linking.detection.link_features import SHORTLIST_FEATURES, Shortlist
 from recommender.linking.detection.lookups import Lookups
-from recommender.linking.detection.tagger import word_features
-from recommender.linking.model import Detector
-from recommender.linking.ranking.similar_passages import Votes
-from recommender.linking.ranking.table import tabulate
-from recommender.linking.scorer import sigmoid, stack
-from recommender.linking.text.mention_groups import group_mentions
-from recommender.linking.text.passages import Passage, Span
-from recommender.linking.weights import SPAN_WEIGHTS, TAGGED_SPAN_WEIGHTS
+from recommender.linking.detection.proposals import propose
+from recommender.linking.detection.sightings import Elsewhere, Sightings
+from recommender.linking.detection.spans import Proposals
+from recommender.linking.detection.tagger import Tagger, word_features
+from recommender.linking.detection.tagger_training import cross_tag
+from recommender.linking.detection.text_features import TEXT_FEATURES
+from recommender.linking.features import FeatureSet
+from recommender.linking.priors import corrected, fit_correction
+from recommender.linking.scorer import Scorer, logistic_loss, sigmoid
+from recommender.linking.text.automaton import could_be
+from recommender.linking.text.passages import Span
 
-_LIKELY = 0.35
-_REPEAT = 0.75
-_KNOWN_ENOUGH = -3.5
-_GUESSED_ENOUGH = -0.5
-_TAGGED_ENOUGH = -1.9
-_TAGGED_AT_ALL = -4.5
+SPAN_FEATURES = FeatureSet(*TEXT_FEATURES.groups, *SHORTLIST_FEATURES.groups)
 
 
-@dataclass(frozen=True)
-class Proposals:
-    spans: list[Span]
+def screened(proposals: Proposals, text_features: Floats) -> tuple[Proposals, Floats]:
+    """The proposals that are worth a search, and their rows of SPAN_FEATURES."""
+    scores = proposals.context.priors.screen(text_features, TEXT_FEATURES)
+    kept = np.flatnonzero(sigmoid(scores) >= limits.SCREEN_PROBABILITY)
+    shortlisted = proposals.only(kept)
+    if not len(kept):
+        return shortlisted, np.empty((0, len(SPAN_FEATURES)), np.float32)
+    more = SHORTLIST_FEATURES(Shortlist(shortlisted, scores[kept]), len(kept))
+    return shortlisted, np.hstack([text_features[kept], more])
+
+
+class Judged(NamedTuple):
+    """The spans on which the annotator has spoken."""
+
     features: Floats
+    truth: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, proposals: Proposals, features: Floats, read: Mask) -> "Judged":
+        truth = verdicts(proposals.passage, proposals.spans, read)
+        said = truth >= 0
+        repeats = np.exp(features[said, TEXT_FEATURES.index["repeats"]])
+        return cls(features[said], truth[said].astype(float), repeats**-0.5)  # they teach little
+
+    @classmethod
+    def joined(cls, parts: Sequence["Judged"]) -> "Judged":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def propose(
-    passage: Passage,
-    lookups: Lookups,
-    tags: Floats | None,
-    guess: bool,
-    sightings: Sightings,
-    finder: CandidateFinder,
-    learnt: History,
-    deadline: float | None = None,
-) -> Proposals:
-    """With `guess`, what merely looks like a name is kept even if the tagger disbelieves it."""
-    found = {*lookups.named, *lookups.learnt, *proposals.abbreviation_spans(passage)}
-    if tags is not None:
-        found.update(proposals.tagged_spans(tags))
-    found.update(proposals.capitalised_runs(passage))
-    terms = max(finder.profile.terms, lookups.lower_case_names)
-    if guess and terms:
-        found.update(proposals.term_runs(passage, lookups))
-    spans = Spans(
-        passage,
-        sorted(
+class LearntDetector(msgspec.Struct):
+    correction: Scorer | None = None
+    tagger: Tagger | None = None
+    word_classes: bool = False
+    """Whether the tagger was trained with them."""
+    sightings: Sightings = msgspec.field(default_factory=Sightings)
+
+    @classmethod
+    def prepare(cls, examples: Sequence[Context]) -> tuple[Self, list[tuple[Proposals, Mask]]]:
+        """A detector that lacks only its correction; each example's proposals and read words."""
+        passages, lookups = [one.passage for one in examples], list(map(Lookups, examples))
+        read = read_words(passages, lookups)
+        seen = list(map(Sightings.of, examples, lookups, read))
+        detector = cls(sightings=Sightings.total(seen))
+        tags: Sequence[Floats | None] = [None] * len(passages)
+        if sum(len(passage.annotated_spans) for passage in passages) >= limits.MENTIONS_FOR_TAGGER:
+            classes = examples[0].finder.word_classes
+            detector.word_classes = classes is not None
+            detector.tagger, tags = cross_tag(passages, lookups, read, classes)
+        others = (Elsewhere(detector.sightings, own) for own in seen)
+        return detector, list(zip(map(propose, examples, lookups, others, tags), read, strict=True))
+
+    @classmethod
+    def fit(cls, examples: Sequence[Context]) -> Self:
+        if not examples:
+            return cls()
+        detector, proposed = cls.prepare(examples)
+        rows, truth, weights = Judged.joined(
+            [
+                Judged.of(*screened(one, TEXT_FEATURES(one, len(one))), read)
+                for one, read in proposed
+            ]
+        )
+        if len(truth):
+            scores = examples[0].priors.span(rows, SPAN_FEATURES)
+            overlooked = (2 * sigmoid(scores)).clip(max=1) * (1 - truth)
+            overlooked /= 1 + (truth.sum() / limits.MENTIONS_TO_TRUST) ** 2
+            trees = limits.DETECTOR_TREES if truth.sum() >= limits.MENTIONS_FOR_TREES else 0
+            loss = logistic_loss(truth, weights * (1 - overlooked))
+            detector.correction = fit_correction(rows, scores, loss, trees)
+        return detector
+
+    def detect(self, context: Context) -> list[tuple[Span, float]]:
+        lookups, tags = Lookups(context), None
+        if self.tagger:
+            classes = context.finder.word_classes if self.word_classes else None
+            tags = self.tagger(word_features(context.passage, lookups, classes))
+        proposals = propose(context, lookups, Elsewhere(self.sightings), tags)
+        shortlist, rows = screened(proposals, TEXT_FEATURES(proposals, len(proposals)))
+        p = sigmoid(corrected(rows, context.priors.span(rows, SPAN_FEATURES), self.correction))
+        order = np.argsort(-p, kind="stable")[: np.count_nonzero(p >= limits.SPAN_PROBABILITY)]
+        likely = {shortlist.spans[row]: float(p[row]) for row in order.tolist()}
+        for span in self._repeats(context, lookups):
+            floor = limits.REPEAT_PROBABILITY - 0.1 * lookups.variants[span].distance
+            likely[span] = max(likely.get(span, 0), floor)
+        return list(likely.items())
+
+    def _repeats(self, context: Context, lookups: Lookups) -> list[Span]:
+        """What the annotator has just marked counts at once, whatever the last refit made of it."""
+        passage, stats = context.passage, context.stats
+        repeats = [
             span
-            for span in found
-            if passage.key(*span) and (span in lookups.learnt or proposals.balanced(passage, span))
-        ),
-    )
-    if not spans.pairs:
-        return Proposals([], np.empty((0, len(SPAN_WEIGHTS)), np.float32))
+            for span, found in lookups.variants.items()
+            if (found.key in context.own.surfaces or self._undecided(found.key, passage.key(*span)))
+            and could_be(passage.surface(*span), stats.surface(found.key), found.distance)
+            and not stats.rejections(passage.key(*span))
+            and (not found.distance or span not in lookups.named)
+        ]
+        return sorted(repeats, key=lambda s: (lookups.variants[s].distance, s[0] - s[1]))
 
-    columns = form_columns(spans, lookups, terms)
-    columns |= lookup_columns(spans, lookups, learnt.stats, sightings)
-    crowding = finder.profile.crowding
-    columns["named_in_small_kb"] = columns["named"] * max(-crowding, 0)
-    columns["word_in_large_kb"] = ~columns["several_words"] * max(crowding, 0) * (1 - terms)
-    if tags is not None:
-        columns |= tagger_columns(spans, tags)
-    features = stack(columns, SPAN_WEIGHTS, len(spans.pairs))
-
-    # Searching the knowledge base is the dear part, so spans go that no find could save.
-    fixed = SPAN_WEIGHTS if tags is None else TAGGED_SPAN_WEIGHTS
-    promise = features @ np.array(list(fixed.values())) - fixed["bias"]
-    known = columns["named"] | columns["annotated"] | columns["abbreviation"] | columns["dotted"]
-    kept = promise > np.where(known, _KNOWN_ENOUGH, _GUESSED_ENOUGH)
-    if tags is not None:
-        kept &= known | guess | (columns["tag_joint"] > _TAGGED_AT_ALL)
-        kept |= columns["tag_joint"] > _TAGGED_ENOUGH
-    shortlist = [spans.pairs[row] for row in np.flatnonzero(kept).tolist()]
-    features = features[kept]
-    if shortlist:
-        groups = group_mentions(passage, shortlist)
-        numbers = {span: n for n, group in enumerate(groups) for span in group.spans}
-        group_of = np.array([numbers[span] for span in shortlist])
-        certainty = np.zeros(len(groups))
-        np.maximum.at(certainty, group_of, sigmoid(promise[kept] - 1))
-        for group in groups:
-            if (near := lookups.learnt.get(group.spans[0])) and near.distance:
-                group.resembles = near.key
-        depths = [Depth.GLANCE if guess else Depth.EXACT] * len(groups)
-        table = tabulate(
-            passage, groups, depths, finder, learnt, Votes(), deadline, certainty.tolist()
-        )
-        features += stack(
-            link_columns(table, group_of, terms, crowding), SPAN_WEIGHTS, len(shortlist)
-        )
-    return Proposals(shortlist, features)
-
-
-def _undecided(detector: Detector, known: str, written: str) -> bool:
-    """Whether the last refit had nothing to go on for this repeat of an annotation."""
-    if not detector.sighted(known)[0]:
-        return True
-    return not detector.tagger and not detector.sighted(written)[1]
-
-
-def detect(
-    passage: Passage,
-    detector: Detector,
-    own: DocumentCounts,
-    finder: CandidateFinder,
-    learnt: History,
-    deadline: float | None,
-) -> list[tuple[Span, float]]:
-    """The likely mentions with their probabilities, in the order in which they deserve a place."""
-    stats = learnt.stats
-    lookups = Lookups(passage, finder.kb, stats)
-    classes = finder.word_classes if detector.word_classes else None
-    tags = detector.tagger(word_features(passage, lookups, classes)) if detector.tagger else None
-    guess = detector.guess or finder.kb.live
-    proposed = propose(passage, lookups, tags, guess, detector.sighted, finder, learnt, deadline)
-    probabilities = sigmoid(detector.filter(proposed.features))
-    order = np.argsort(-probabilities)[: np.count_nonzero(probabilities >= _LIKELY)]
-    likely = {proposed.spans[row]: float(probabilities[row]) for row in order}
-    # What the annotator has just marked counts at once, whatever the last refit made of it.
-    repeats = [
-        span
-        for span, found in lookups.learnt.items()
-        if (found.key in own.surfaces or _undecided(detector, found.key, passage.key(*span)))
-        and could_be(passage.surface(*span), stats.surface(found.key), found.distance)
-        and not stats.rejections(passage.key(*span))
-        and (not found.distance or span not in lookups.named)
-    ]
-    repeats.sort(key=lambda span: (lookups.learnt[span].distance, span[0] - span[1]))
-    for span in repeats:
-        likely[span] = max(likely.get(span, 0), _REPEAT - 0.1 * lookups.learnt[span].distance)
-    return list(likely.items())
+    def _undecided(self, known: str, written: str) -> bool:
+        """Whether the last refit had nothing to go on for this repeat of an annotation."""
+        sighted = self.sightings.strings.get
+        if not sighted(known, (0, 0))[0]:
+            return True
+        return (written == known or not self.tagger) and not sighted(written, (0, 0))[1]

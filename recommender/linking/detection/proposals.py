@@ -1,14 +1,18 @@
-"""The spans that might be mentions, proposed generously for the span filter to judge."""
+"""The spans that might be mentions, proposed generously for the screen to judge."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from recommender.linking.arrays import Floats
+from recommender.linking.context import Context
 from recommender.linking.detection.lookups import Lookups
+from recommender.linking.detection.sightings import Elsewhere
+from recommender.linking.detection.spans import Proposals
 from recommender.linking.detection.tagger import BEGIN, END, INSIDE
 from recommender.linking.scorer import sigmoid
-from recommender.linking.text.passages import LOWER, TITLE, Passage, Span
+from recommender.linking.text.passages import LOWER, QUOTES, TITLE, Passage, Span
 
 _LONGEST_TAGGED = 24
 _TAGGED_CHANCE = 0.02
@@ -17,9 +21,62 @@ _PARTICLE = 3
 _SHORTENED = 5
 
 
-def balanced(passage: Passage, span: Span) -> bool:
-    forms = passage.forms[slice(*span)]
-    return forms.count("(") == forms.count(")") and forms.count("[") == forms.count("]")
+def propose(
+    context: Context, lookups: Lookups, sightings: Elsewhere, tags: Floats | None
+) -> Proposals:
+    passage = context.passage
+    found = {
+        *lookups.hits,
+        *lookups.learnt,
+        *with_initials(passage, lookups),
+        *abbreviation_spans(passage),
+        *capitalised_runs(passage),
+        *quoted_spans(passage),
+        *term_runs(passage, lookups),
+        *(() if tags is None else tagged_spans(tags)),
+    }
+    before, brackets = passage.words_before, _bracket_depths(passage)
+    spans = sorted(
+        (start, stop)
+        for start, stop in found
+        if before[start] < before[stop]
+        and (brackets[start] == brackets[stop] or (start, stop) in lookups.variants)
+    )
+    return Proposals(context, lookups, sightings, tags, spans)
+
+
+def with_initials(passage: Passage, lookups: Lookups) -> Iterator[Span]:
+    """Names with the initials that stand before or after them."""
+    forms = passage.forms
+    initials = {
+        at
+        for at in np.flatnonzero(passage.has_form(".")).tolist()
+        if at and _is_initial(forms[at - 1])
+    }
+    for start, stop in lookups.hits if initials else ():
+        if stop + 1 in initials:
+            yield start, stop + 2
+        while start - 1 in initials:
+            start -= 2
+            yield start, stop
+
+
+def quoted_spans(passage: Passage) -> Iterator[Span]:
+    """Titles, which are often shortened past what any name holds."""
+    for before, after in pairwise(np.flatnonzero(passage.has_form(QUOTES)).tolist()):
+        inside = passage.is_word[before + 1 : after]
+        if 0 < len(inside) <= 2 * _LONGEST_GUESS and inside[0] and inside[-1]:
+            yield before + 1, after
+
+
+def _is_initial(form: str) -> bool:
+    return len(form) == 1 and form.isupper()
+
+
+def _bracket_depths(passage: Passage) -> list[int]:
+    """Before each word."""
+    steps = passage.has_form("([").astype(int) - passage.has_form(")]")
+    return [0, *steps.cumsum().tolist()]
 
 
 def tagged_spans(tags: Floats) -> Iterator[Span]:
@@ -74,10 +131,12 @@ def term_runs(passage: Passage, lookups: Lookups) -> Iterator[Span]:
     """Runs of words from the knowledge base's names that end as its names tend to."""
     held, opens, closes = lookups.word_counts.T
     long = np.fromiter(map(len, passage.forms), int) > _PARTICLE
+    content = ~passage.is_function_word
+    may_open = (content & (opens > 0) & (long | (passage.case != LOWER))).tolist()
     fits = ((held > 0) | ~passage.is_word | (passage.case != LOWER)).tolist()
-    for last in np.flatnonzero(long & (closes > 0.15 * held)).tolist():
+    for last in np.flatnonzero(long & (closes > 0.15 * held) & (held > 2) & content).tolist():
         for start in range(last, max(last - _LONGEST_GUESS, -1), -1):
             if not fits[start] or (not passage.folded[start] and passage.forms[start] != "-"):
                 break
-            if opens[start] and (long[start] or passage.case[start] != LOWER):
+            if may_open[start]:
                 yield start, last + 1

@@ -47,6 +47,9 @@ _TEMPLATES: list[list[tuple[str, int]]] = [
     [("held", 0), ("named", 1)],
     [("held", 0), ("learnt", 1)],
     [("held", 0), ("shape", 0)],
+    [("frequency", 0), ("shape", 0)],
+    [("line", 0), ("shape", 0)],
+    [("frequency", 0), ("named", 0)],
 ]
 _CLASS_TEMPLATES: list[list[tuple[str, int]]] = [
     *([(name, at)] for name in ("coarse", "fine") for at in (-2, -1, 0, 1, 2)),
@@ -114,7 +117,15 @@ def _attributes(passage: Passage, lookups: Lookups) -> dict[str, NDArray[np.int6
         (span, 2 * any(m.preferred for m in found) + (found[0].name == passage.surface(*span)))
         for span, found in lookups.named.items()
     )
-    attributes["named"] = _places(len(passage), named)
+    near = (
+        (span, 4 + (hit.facts[2] > 0) + 2 * bool(hit.matches[0].form))
+        for span, hit in lookups.hits.items()
+        if span not in lookups.named and (hit.facts[2] <= 0 or span[1] - span[0] == 1)
+    )
+    attributes["named"] = _places(len(passage), (*near, *named))
+    short_line = np.bincount(passage.line)[passage.line] <= 8
+    attributes["line"] = np.diff(passage.line, prepend=-1).clip(max=1) + 2 * short_line
+    attributes["frequency"] = (3 * passage.frequency).round().astype(int)
     learnt = ((span, found.distance > 0) for span, found in lookups.learnt.items())
     attributes["learnt"] = _places(len(passage), learnt)
 

@@ -10,7 +10,7 @@ Offsets = tuple[int, int]
 
 class Anchor:
     def __init__(self, document: Document, layer: Layer) -> None:
-        self._layer = layer
+        self.layer = layer
         self._sentence_begins = sentence_begins(document)
         self._tokens = document.tokens.T.copy()
         self._sentences = document.sentences.T.copy()
@@ -19,11 +19,11 @@ class Anchor:
         """The span's offsets on the layer, or None if it cannot stand there."""
         begin, end = passage.offsets(*span)
         first, last = self._sentence_begins.searchsorted((begin, end - 1), "right")
-        if first != last and not self._layer.cross_sentence:
+        if first != last and not self.layer.cross_sentence:
             return None
-        if self._layer.anchoring == "characters":
+        if self.layer.anchoring == "characters":
             return begin, end
-        if self._layer.anchoring == "sentences":
+        if self.layer.anchoring == "sentences":
             return _covering(self._sentences, begin, end)[:2] if self._sentences.size else None
         if not self._tokens.size:
             return (begin, end) if self._fits(span[1] - span[0]) else None
@@ -39,7 +39,7 @@ class Anchor:
         return (wide_begin, wide_end) if clean_cuts and mostly_name else None
 
     def _fits(self, tokens: int) -> bool:
-        return tokens == 1 if self._layer.anchoring == "singleToken" else tokens >= 1
+        return tokens == 1 if self.layer.anchoring == "singleToken" else tokens >= 1
 
 
 def _covering(units: Spans, begin: int, end: int) -> tuple[int, int, int]:

@@ -21,11 +21,20 @@ _MOST_EDITS = 2
 _BAND = 2 * _MOST_EDITS + 1
 _TOO_MANY = _MOST_EDITS + 1
 _STRIDE = 6
+_ACRONYM = 5
+SHORT_NAME = 3
 
 
 def distance_for_length(length: int) -> int:
     """Short names must match exactly, or they would match everything."""
     return 0 if length < 5 else 1 if length < 9 else 2
+
+
+def could_be(surface: str, known: str, distance: int) -> bool:
+    """Case tells "US" from "us", "AIDS" from "aids", and "Clare" from a misspelt "care"."""
+    if len(surface) <= SHORT_NAME or (len(known) <= _ACRONYM and known.isupper()):
+        return surface == known or surface == known[0].upper() + known[1:]
+    return not distance or not (surface.islower() and known[0].isupper() and len(known) < 9)
 
 
 class Found(NamedTuple):

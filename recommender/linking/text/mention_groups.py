@@ -1,6 +1,6 @@
 """Groups a passage's spans by their text, since each distinct string is linked once."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from kb.names import name_key
@@ -22,8 +22,13 @@ class MentionGroup:
     spans: list[Span]
     typed: str
     """What the annotator typed into the search box, if anything."""
+    drawn: bool = False
+    """Whether an annotator is waiting for its candidates."""
+    span_type: str = ""
+    probability: float = 1.0
+    """That it is a mention at all."""
     resembles: str = ""
-    """An earlier annotation's key that the automaton found this to be a variant of."""
+    """An earlier annotation's key that the detector found this to be a variant of."""
 
     @property
     def abbreviated(self) -> bool:
@@ -31,24 +36,33 @@ class MentionGroup:
 
 
 def group_mentions(
-    passage: Passage, spans: Iterable[Span], typed: bool = False
+    passage: Passage, spans: Iterable[Span], drawn: Container[Span] = (), typed: bool = True
 ) -> list[MentionGroup]:
-    """With `typed`, a span's typed query is searched for in place of its text."""
-    groups: dict[tuple[str, str], MentionGroup] = {}
+    """A drawn span has its type and, with `typed`, is searched for by its typed query."""
+    groups: dict[tuple[str, str, str], MentionGroup] = {}
     for span in spans:
-        surface, key = passage.surface(*span), passage.key(*span)
-        query = passage.queries.get(passage.offsets(*span), "") if typed else ""
-        same = (key if len(key) > _CASE_MATTERS else surface), query
-        if same not in groups:
+        surface, key, query, span_type = passage.surface(*span), passage.key(*span), "", ""
+        if is_drawn := span in drawn:
+            query = passage.document.queries.get(passage.offsets(*span), "") if typed else ""
+            span_type = passage.span_types.get(span, "")
+        same = (
+            (key if len(key) > _CASE_MATTERS and surface.isascii() else surface),
+            query,
+            span_type,
+        )
+        if (group := groups.get(same)) is None:
             text = query if query and query != surface else _spelt_out(passage, span, surface)
             expanded = key if text == surface else name_key(text)
-            groups[same] = MentionGroup(surface, key, text, expanded, [], query)
-        groups[same].spans.append(span)
+            group = MentionGroup(surface, key, text, expanded, [], query, span_type=span_type)
+            groups[same] = group
+        group.spans.append(span)
+        group.drawn |= is_drawn
     return list(groups.values())
 
 
 def _spelt_out(passage: Passage, span: Span, surface: str) -> str:
-    long_forms = passage.abbreviations
+    if not (long_forms := passage.abbreviations):
+        return surface
     if surface in long_forms:
         surface, forms = long_forms[surface], long_forms[surface].split()
     else:

@@ -1,9 +1,9 @@
 """Cuts a document into passages of words: the unit that is tagged, linked and held out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import chain, compress, pairwise, repeat
 
 import numpy as np
 import regex
@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from kb.names import WORD, fold
 from recommender.documents import Annotation, Document, Rejection
-from recommender.linking.arrays import Ints
+from recommender.linking.arrays import Floats, Ints
+from recommender.linking.hyperparameters import FUNCTION_WORD_ZIPF
 from recommender.linking.text.abbreviations import find_abbreviations
+from recommender.linking.text.language import Language, language_of
 
 PASSAGE_WORDS = 2_500
 
@@ -20,8 +22,11 @@ Span = tuple[int, int]
 """Start and stop, counted in a passage's words."""
 
 CASELESS, LOWER, TITLE, UPPER = range(4)
+QUOTES = '"“”„»«‹›‘‚'
 
-_AROUND_WORDS = regex.compile(f"({WORD.pattern})", WORD.flags)
+_RARE_ZIPF = 2.6
+_LINE_BREAK = regex.compile("\n")
+_YEAR = regex.compile(r"-?\d{3,4}")
 # A full stop after a short capitalised word or a single letter is taken for an abbreviation's.
 _SENTENCE_END = regex.compile(
     r"(?:[!?]|\.(?<!\b\p{Lu}\p{L}{0,2}\.|\b\p{L}\.))[\p{Pe}\p{Pf}\"']*\s+(?!\p{Ll})"
@@ -31,8 +36,8 @@ _SENTENCE_END = regex.compile(
 
 @dataclass(frozen=True, eq=False)
 class Passage:
-    text: str
-    """The whole document's, which `begins` and `ends` point into."""
+    document: Document
+    """`begins` and `ends` point into its text."""
     forms: list[str]
     begins: Ints
     ends: Ints
@@ -40,10 +45,50 @@ class Passage:
     abbreviations: dict[str, str]
     annotations: list[Annotation]
     rejections: list[Rejection]
-    queries: Mapping[tuple[int, int], str]
 
     def __len__(self) -> int:
         return len(self.forms)
+
+    @property
+    def text(self) -> str:
+        return self.document.text
+
+    @property
+    def year(self) -> int | None:
+        return int(found[0]) if (found := _YEAR.match(self.document.date)) else None
+
+    @cached_property
+    def language(self) -> Language:
+        return language_of(compress(self._casefolded, self.folded))
+
+    @cached_property
+    def _casefolded(self) -> list[str]:
+        return list(map(str.casefold, self.forms))
+
+    @cached_property
+    def frequency(self) -> Floats:
+        """In the text's language: 0 for a rare word, 1 for one in ten thousand, 2 for "the"."""
+        zipf = map(self.language.zipf.get, self._casefolded, repeat(_RARE_ZIPF))
+        return (np.fromiter(zipf, np.float32, len(self)) - _RARE_ZIPF) / 2.4
+
+    @cached_property
+    def is_function_word(self) -> NDArray[np.bool_]:
+        """A capital within a sentence makes even a very frequent word a noun or a name."""
+        frequent = self.frequency > (FUNCTION_WORD_ZIPF - _RARE_ZIPF) / 2.4
+        return frequent & ((self.case < TITLE) | self.opens_sentence)
+
+    @cached_property
+    def line(self) -> Ints:
+        first, last = int(self.begins[0]), int(self.ends[-1])
+        breaks = [found.start() for found in _LINE_BREAK.finditer(self.text, first, last)]
+        return np.searchsorted(breaks, self.begins)
+
+    def has_form(self, signs: str) -> NDArray[np.bool_]:
+        return (self._signs == np.array([*map(ord, signs)])[:, None]).any(axis=0)
+
+    @cached_property
+    def _signs(self) -> Ints:
+        return np.array([ord(form) if len(form) == 1 else 0 for form in self.forms], np.intp)
 
     @cached_property
     def folded(self) -> list[str]:
@@ -69,7 +114,9 @@ class Passage:
 
     @cached_property
     def case(self) -> NDArray[np.int8]:
-        return np.fromiter(map(case_of, self.forms), np.int8, len(self))
+        """In a text without capitals, their absence says nothing."""
+        case = np.fromiter(map(case_of, self.forms), np.int8, len(self))
+        return case if case.max(initial=0) >= TITLE else np.zeros_like(case)
 
     @cached_property
     def opens_sentence(self) -> NDArray[np.bool_]:
@@ -79,7 +126,8 @@ class Passage:
         return opens
 
     def key(self, start: int, stop: int) -> str:
-        return " ".join(self.words[self.words_before[start] : self.words_before[stop]])
+        before = self.words_before
+        return " ".join(self.words[before[start] : before[stop]])
 
     def offsets(self, start: int, stop: int) -> tuple[int, int]:
         return int(self.begins[start]), int(self.ends[stop - 1])
@@ -98,6 +146,11 @@ class Passage:
 
     def span_of_words(self, start: int, stop: int) -> Span:
         return self.positions[start], self.positions[stop - 1] + 1
+
+    @cached_property
+    def span_types(self) -> dict[Span, str]:
+        types = self.document.span_types
+        return {self.span_at(*a[:2]): types[a[:2]] for a in self.annotations if a[:2] in types}
 
     @cached_property
     def annotated_spans(self) -> set[Span]:
@@ -122,41 +175,43 @@ def sentence_begins(document: Document) -> Ints:
     return np.array([0, *(end.end() for end in _SENTENCE_END.finditer(document.text))])
 
 
-def cut_passages(document: Document, size: int = PASSAGE_WORDS) -> Iterator[Passage]:
-    """Passages of about `size` words. Every annotation belongs to the one where it begins."""
-    forms, begins, ends = _words(document)
+def cut_passages(
+    document: Document, size: int = PASSAGE_WORDS, start: int = 0
+) -> Iterator[Passage]:
+    """Passages of about `size` words, that end after the offset `start`.
+
+    Every annotation belongs to the one where it begins.
+    """
+    text, marks = document.text, sorted(document.annotations)
+    begins, ends = _words(document)
     sentence = sentence_begins(document).searchsorted(begins, "right")
-    marks = sorted(document.annotations)
     mark_begins = np.array([mark.begin for mark in marks])
     abbreviations: dict[str, str] = {}
-    for start, stop in pairwise(_cuts(sentence, size)):
-        begin = ends[start - 1] if start else 0
-        end = ends[stop - 1] if stop < len(forms) else len(document.text) + 1
-        abbreviations = abbreviations | find_abbreviations(document.text[begin:end])
-        yield Passage(
-            document.text,
-            forms[start:stop],
-            begins[start:stop],
-            ends[start:stop],
-            sentence[start:stop],
-            abbreviations,
-            marks[mark_begins.searchsorted(begin) : mark_begins.searchsorted(end)],
-            [r for r in document.rejections if begin <= r.begin < end],
-            document.queries,
-        )
+    for first, stop in pairwise(_cuts(sentence, size)):
+        begin = ends[first - 1] if first else 0
+        end = ends[stop - 1] if stop < len(ends) else len(text) + 1
+        abbreviations = abbreviations | find_abbreviations(text[begin:end])
+        if ends[stop - 1] > start:
+            bounds = zip(begins[first:stop].tolist(), ends[first:stop].tolist(), strict=True)
+            yield Passage(
+                document,
+                [text[b:e] for b, e in bounds],
+                begins[first:stop],
+                ends[first:stop],
+                sentence[first:stop],
+                abbreviations,
+                marks[mark_begins.searchsorted(begin) : mark_begins.searchsorted(end)],
+                [r for r in document.rejections if begin <= r.begin < end],
+            )
 
 
-def _words(document: Document) -> tuple[list[str], Ints, Ints]:
-    """An annotation of part of a word cuts that word."""
-    pieces = _AROUND_WORDS.split(document.text)
-    edges = np.fromiter(map(len, pieces), np.intp, len(pieces)).cumsum()
-    forms, begins, ends = pieces[1::2], edges[:-1:2], edges[1::2]
+def _words(document: Document) -> tuple[Ints, Ints]:
+    """Where each begins and ends. An annotation of part of a word cuts that word."""
+    spans = (word.span() for word in WORD.finditer(document.text))
+    begins, ends = np.fromiter(chain.from_iterable(spans), np.intp).reshape(-1, 2).T
     marked = np.unique(np.array([a[:2] for a in document.annotations], np.intp))
     cuts = marked[begins.searchsorted(marked) > ends.searchsorted(marked, "right")]
-    if len(cuts):
-        begins, ends = np.union1d(begins, cuts), np.union1d(ends, cuts)
-        forms = [document.text[b:e] for b, e in zip(begins.tolist(), ends.tolist(), strict=True)]
-    return forms, begins, ends
+    return (np.union1d(begins, cuts), np.union1d(ends, cuts)) if len(cuts) else (begins, ends)
 
 
 def _cuts(sentence: Ints, size: int) -> list[int]:

@@ -4,48 +4,52 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Indel, JaroWinkler, Prefix
 from rapidfuzz.process import cpdist
 
+from kb.names import GREEK_LETTERS
+from kb.names.inflection import ROMAN_NUMERALS, inflects, spelling
 from recommender.linking.arrays import Floats, Ints, ranges
-
-COLUMNS = (
-    "spelling",
-    "sorted_spelling",
-    "jaro_winkler",
-    "prefix",
-    "mention_covered",
-    "name_covered",
-    "both_covered",
-    "last_word",
-    "numbers_agree",
-    "nearly_equal",
-)
+from recommender.linking.features import EITHER, FOR, Columns, by_hand, features
 
 Idf = Callable[[Sequence[str]], Floats]
 
-_NUMBER = re.compile(r"(?=[\divx])(?:\d+|\b(?:i{1,3}|iv|vi{0,3}|ix|x)\b)")
-_ROMAN = {
-    numeral: str(n)
-    for n, numeral in enumerate(["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x"], 1)
-}
+_NUMERALS = ROMAN_NUMERALS | {letter: letter for letter in GREEK_LETTERS.values()}
+_DIGITS = re.compile(r"\d+")
 _UNSTEADY = re.compile(r"(?<=.)[aeiouyαεηιουωаеиоуыэюя]|(\D)(?=\1)")
+_SAME_WORD = 0.9
 _RESPACED = 0.85
 _WORDS_COMPARED = 24
 
 
 @lru_cache(maxsize=1 << 16)
 def _numbers(key: str) -> int:
-    return hash(frozenset(_ROMAN.get(number, number) for number in _NUMBER.findall(key)))
+    """Greek letters number things too."""
+    numerals = [_NUMERALS[word] for word in key.split(" ") if word in _NUMERALS]
+    return hash(frozenset(_DIGITS.findall(key) + numerals))
 
 
 @lru_cache(maxsize=1 << 16)
 def _skeleton(word: str) -> int:
     """Vowels and doubled letters are what old, regional and careless spellings vary most."""
     return hash(_UNSTEADY.sub("", word))
+
+
+@lru_cache(maxsize=1 << 16)
+def _same_word(written: str, listed: str) -> float:
+    if spelling(written) == spelling(listed):
+        return _SAME_WORD + 0.06
+    return (_SAME_WORD + 0.01) * inflects(written, listed)
+
+
+@lru_cache(maxsize=1 << 16)
+def with_digits(key: str) -> str:
+    """In place of Roman numerals."""
+    return " ".join([ROMAN_NUMERALS.get(word, word) for word in key.split(" ")])
 
 
 def _objects(texts: Sequence[str]) -> NDArray[np.object_]:
@@ -59,13 +63,14 @@ class _Keys:
         split = [key.split(" ")[:_WORDS_COMPARED] for key in keys]
         numbered: dict[str, int] = {}
         self.words = np.array([numbered.setdefault(w, len(numbered)) for w in chain(*split)])
-        self.vocabulary = _objects([_ROMAN.get(word, word) for word in numbered])
+        self.vocabulary = _objects([ROMAN_NUMERALS.get(word, word) for word in numbered])
         self.word_lengths = np.fromiter(map(len, self.vocabulary), np.intp)
+        self.letters = np.fromiter(map(str.isalpha, self.vocabulary), bool)
         self.skeletons = np.fromiter(map(_skeleton, self.vocabulary), np.int64)
         self.weights = idf(list(numbered))
         self.sizes = np.fromiter(map(len, split), np.intp)
         self.starts = self.sizes.cumsum() - self.sizes
-        self.joined = _objects([key.replace(" ", "") for key in keys])
+        self.joined = _objects([with_digits(key).replace(" ", "") for key in keys])
         self.lengths = np.fromiter(map(len, self.joined), np.intp)
         self.sorted = _objects([" ".join(sorted(words)) for words in split])
         self.numbers = np.fromiter(map(_numbers, keys), np.int64)
@@ -79,7 +84,14 @@ class _Keys:
         stem = 0.75 * (shared >= np.maximum(3, np.minimum(shorter, 6)))
         respelt = 0.85 * ((self.skeletons[left] == self.skeletons[right]) & (shorter > 3))
         alike = np.maximum.reduce([(ratio - 0.5) * 2, stem, respelt])
-        return np.where(shorter < 3, ratio == 1, alike)
+        initial = 0.7 * ((self.word_lengths[left] == 1) & (shared == 1) & self.letters[left])
+        alike = np.where(shorter < 3, np.maximum(ratio == 1, initial), alike)
+        rows = np.flatnonzero((ratio >= 0.5) & (alike < _SAME_WORD + 0.05) & (shorter >= 3))
+        pairs = zip(a[rows].tolist(), b[rows].tolist(), strict=True)
+        alike[rows] = np.maximum(
+            alike[rows].clip(max=_SAME_WORD - 0.02), [_same_word(*pair) for pair in pairs]
+        )
+        return alike
 
     def covered(self, owners: Ints, likeness: Floats) -> Floats:
         """The idf-weighted mean of `likeness`, which has a value for each word of each owner."""
@@ -89,16 +101,39 @@ class _Keys:
         return np.add.reduceat(likeness * weights, firsts) / np.add.reduceat(weights, firsts)
 
 
-def compare(mentions: Sequence[str], names: Sequence[str], idf: Idf) -> Floats:
-    """One row of COLUMNS for each pair of non-empty keys."""
-    rows = np.ones((len(mentions), len(COLUMNS)), np.float32)
-    left, right = _objects(mentions), _objects(names)
-    if (unequal := left != right).any():
-        rows[unequal] = _compare_unequal(left[unequal].tolist(), right[unequal].tolist(), idf)
-    return rows
+class KeyPairs(NamedTuple):
+    """Of keys that are not empty."""
+
+    mentions: Sequence[str]
+    names: Sequence[str]
+    idf: Idf
 
 
-def _compare_unequal(mentions: list[str], names: list[str], idf: Idf) -> Floats:
+@features(
+    spelling=FOR,
+    sorted_spelling=FOR,
+    jaro_winkler=FOR,
+    prefix=EITHER,
+    mention_covered=FOR,
+    name_covered=FOR,
+    both_covered=FOR,
+    same_words=FOR,
+    first_word=EITHER,
+    last_word=FOR,
+    numbers_agree=by_hand(1.5),
+    nearly_equal=FOR,
+)
+def spelling_features(pairs: KeyPairs) -> Columns:
+    """All are 1 for equal keys."""
+    columns = {name: np.ones(len(pairs.names), np.float32) for name in spelling_features.bounds}
+    left, right = _objects(pairs.mentions), _objects(pairs.names)
+    if len(rows := np.flatnonzero(left != right)):
+        for name, values in _compare(left[rows].tolist(), right[rows].tolist(), pairs.idf).items():
+            columns[name][rows] = values
+    return columns
+
+
+def _compare(mentions: list[str], names: list[str], idf: Idf) -> Columns:
     numbered: dict[str, int] = {}
     left = np.array([numbered.setdefault(key, len(numbered)) for key in mentions])
     right = np.array([numbered.setdefault(key, len(numbered)) for key in names])
@@ -117,23 +152,33 @@ def _compare_unequal(mentions: list[str], names: list[str], idf: Idf) -> Floats:
     np.maximum.at(by_right_word, ranges(right_firsts.repeat(left_sizes), row_sizes), cells)
 
     mention, name = keys.joined[left], keys.joined[right]
-    spelling = cpdist(mention, name, scorer=Indel.normalized_similarity)
+    alike = cpdist(mention, name, scorer=Indel.normalized_similarity)
     numbers_agree = keys.numbers[left] == keys.numbers[right]
     # "Castle Kevyn" shares no word with "Castlekevin", yet all of it is there.
     respaced = (left_sizes != right_sizes) & (abs(keys.lengths[left] - keys.lengths[right]) < 2)
-    as_one_word = (2 * spelling - 1) * (respaced & numbers_agree & (spelling >= _RESPACED))
+    as_one_word = (2 * alike - 1) * (respaced & numbers_agree & (alike >= _RESPACED))
     mention_covered = np.maximum(keys.covered(left, by_left_word), as_one_word)
     name_covered = np.maximum(keys.covered(right, by_right_word), as_one_word)
-    columns = (
-        spelling,
-        cpdist(keys.sorted[left], keys.sorted[right], scorer=Indel.normalized_similarity),
-        cpdist(mention, name, scorer=JaroWinkler.similarity),
-        cpdist(mention, name, scorer=Prefix.similarity) == keys.lengths[left],
-        mention_covered,
-        name_covered,
-        mention_covered * name_covered,
-        np.maximum(cells[(left_sizes * right_sizes).cumsum() - 1], as_one_word),
-        numbers_agree,
-        (spelling - 0.8).clip(0) * 5,
-    )
-    return np.column_stack(columns)
+    grid_sizes = left_sizes * right_sizes
+    grid_ends = grid_sizes.cumsum()
+    firsts, places = grid_ends - grid_sizes, ranges(np.zeros_like(left_sizes), left_sizes)
+    diagonal = firsts.repeat(left_sizes) + places * row_sizes + np.minimum(places, row_sizes - 1)
+    in_order = np.minimum.reduceat(cells[diagonal], left_sizes.cumsum() - left_sizes)
+    return {
+        "spelling": alike,
+        "sorted_spelling": cpdist(
+            keys.sorted[left], keys.sorted[right], scorer=Indel.normalized_similarity
+        ),
+        "jaro_winkler": cpdist(mention, name, scorer=JaroWinkler.similarity),
+        "prefix": cpdist(mention, name, scorer=Prefix.similarity) == keys.lengths[left],
+        "mention_covered": mention_covered,
+        "name_covered": name_covered,
+        "both_covered": mention_covered * name_covered,
+        "same_words": np.maximum(
+            in_order * (in_order >= _SAME_WORD) * (left_sizes == right_sizes), alike == 1
+        ),
+        "first_word": np.maximum(cells[firsts], as_one_word),
+        "last_word": np.maximum(cells[grid_ends - 1], as_one_word),
+        "numbers_agree": numbers_agree,
+        "nearly_equal": (alike - 0.8).clip(0) * 5,
+    }

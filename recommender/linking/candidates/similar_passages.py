@@ -17,8 +17,6 @@ from kb.entity import Entity
 from recommender.linking.arrays import Floats
 from recommender.linking.text.passages import LOWER, Passage
 
-COLUMNS = ("in_similar_texts", "parent_in_similar_texts", "in_most_similar_text")
-
 _NEAREST = 15
 
 
@@ -32,17 +30,6 @@ class Votes:
         self.kin: dict[str, float] = defaultdict(float)
         self.nearest: dict[str, float] = {}
 
-    def describe(self, entities: Sequence[Entity]) -> Floats:
-        """A row of COLUMNS for each entity."""
-        if not self.entities:
-            return np.zeros((len(entities), len(COLUMNS)))
-        own, kin, nearest = self.entities.get, self.kin.get, self.nearest.get
-        rows = [
-            (own(e.iri, 0), sum([kin(iri, 0) for iri in e.parents]), nearest(e.iri, 0) ** 2)
-            for e in entities
-        ]
-        return np.sqrt(np.reshape(rows, (-1, len(COLUMNS)))) * (2, 2, 5)
-
 
 class SimilarPassageIndex(Struct, dict=True):
     passages_with: dict[str, list[int]] = {}
@@ -54,7 +41,7 @@ class SimilarPassageIndex(Struct, dict=True):
     def of(cls, passages: Sequence[Passage], known: Mapping[str, Entity]) -> "SimilarPassageIndex":
         found = cls()
         for number, passage in enumerate(passages):
-            for word in _names(passage):
+            for word in sorted(_names(passage)):
                 found.passages_with.setdefault(word, []).append(number)
             iris = {iri for a in passage.annotations for iri in a.labels if iri in known}
             found.entities.append(sorted(iris))
@@ -75,13 +62,15 @@ class SimilarPassageIndex(Struct, dict=True):
 
     def votes(self, passage: Passage, linked: Container[str], itself: int | None = None) -> Votes:
         """Weighted by the cosine of TF-IDF vectors. Only entities that are still linked count."""
+        if not self.entities:
+            return Votes()
         votes, names = Votes(), _names(passage)
         shared = np.zeros(len(self.entities))
-        for word in names & self.passages_with.keys():
+        for word in sorted(names & self.passages_with.keys()):
             shared[self.passages_with[word]] += self._weight(word)
         if itself is not None:
             shared[itself] = 0
-        length = sqrt(sum(map(self._weight, names)))
+        length = sqrt(sum(map(self._weight, sorted(names))))
         cosines = shared / (self._lengths * length + 1e-9)
         nearest = np.argsort(cosines)[-_NEAREST:]
         total = float((cosines[nearest] ** 3).sum()) + 0.002

@@ -10,22 +10,36 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar
 _SPACED = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 _JOINERS = r"\p{M}\u00ad\u200c\u200d"
 _RUN = rf"{_SPACED}[{_SPACED}{_JOINERS}]*+"
-_BROKEN_LINE = r"(?<=\p{L})[-¬⸗]\r?\n(?=\p{Ll})"
+# Where the line break has become a space, a short word after the hyphen is rather an "and".
+_BROKEN_LINE = (
+    r"(?:(?<=\p{L})(?:[-‐‑=¬⸗][^\S\n]*\n[^\S\n]*|[¬⸗] |- (?=\p{Ll}{4}))|(?<=\u00ad)\s+)(?=\p{Ll})"
+)
+_POSSESSIVE = r"(?<=\p{L})['’]s\b"
 WORD = regex.compile(
-    rf"{_RUN}(?:{_BROKEN_LINE}{_RUN})*|(?=[^\s\p{{Cc}}\p{{Cf}}])\X", regex.VERSION1
+    rf"{_RUN}(?:{_BROKEN_LINE}{_RUN})*|{_POSSESSIVE}|(?=[^\s\p{{Cc}}\p{{Cf}}])\X", regex.VERSION1
 )
 
 # Accents and optional vowel points go. The marks of Indic scripts and kana spell the word and stay,
 # as does the sharp that tells C# from C.
 _IGNORED = regex.compile(
-    r"[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0670"
-    r"\u0640\u02bb\u02bc\u00b4`\ufe00-\ufe0f\p{Cf}\p{Cs}¬\s[\p{P}--#]]",
+    r"^['’]s$|[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0670"
+    r"\u0640\u02bb\u02bc\u00b4`\ufe00-\ufe0f\p{Cf}\p{Cs}¬=−\s[\p{P}--#]]",
     regex.VERSION1,
 )
 # Letters whose accent or ligature Unicode does not decompose.
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+    | {"ƿ": "w", "ȝ": "y", "ᵹ": "g", "ŋ": "n", "ŧ": "t"}
+    # Arabic and Persian writers use these for one another.
+    | {"ة": "ه", "ى": "ي", "ی": "ي", "ک": "ك", "ٱ": "ا", "ہ": "ه"}
 )
+GREEK_LETTERS = {
+    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+}
+_SPELT_OUT = str.maketrans(GREEK_LETTERS)
+_GREEK_AS_SYMBOL = regex.compile(r"^\p{Greek}$|[a-z\d]")
+_PLAIN_NAME = regex.compile(r"[A-Za-z0-9 ]*")
 
 
 @lru_cache(maxsize=1 << 17)
@@ -34,9 +48,14 @@ def fold(word: str) -> str:
     if word.isascii() and word.isalnum():
         return word.lower()
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
-    return unicodedata.normalize("NFC", _IGNORED.sub("", decomposed).translate(_PLAIN_LETTERS))
+    plain = _IGNORED.sub("", decomposed).translate(_PLAIN_LETTERS)
+    if _GREEK_AS_SYMBOL.search(plain):
+        plain = plain.translate(_SPELT_OUT)
+    return unicodedata.normalize("NFC", plain)
 
 
 def name_key(name: str) -> str:
     """The form in which names are compared: folded words joined by single spaces."""
+    if _PLAIN_NAME.fullmatch(name):
+        return " ".join(name.lower().split())
     return " ".join(filter(None, map(fold, WORD.findall(name))))

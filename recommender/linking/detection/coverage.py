@@ -29,6 +29,7 @@ _USUALLY_READ = np.array([0.7, 0.8, 0.3])
 _USUALLY_IN_ORDER = np.array([0.6])
 _PRIOR_CASES = 3
 _PRIOR_NAMES = 20
+_RARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,17 @@ def _covered(passage: Passage, spans: Iterable[Span]) -> Mask:
     return covered
 
 
-def _plain_names(passage: Passage, lookups: Lookups, crowded: bool) -> dict[int, str]:
+def _plain_names(passage: Passage, lookups: Lookups) -> dict[int, str]:
     """The knowledge base's names that hardly stand here by chance, by their first word."""
     return {
         start: found[0].key
         for (start, stop), found in lookups.named.items()
         if len(found[0].key) >= UNMISTAKABLE
-        or (passage.case[start] == TITLE and not passage.opens_sentence[start] and not crowded)
+        or (
+            passage.case[start] == TITLE
+            and not passage.opens_sentence[start]
+            and passage.frequency[start] < _RARE
+        )
     }
 
 
@@ -77,15 +82,14 @@ def _telltales(
     lookups: Sequence[Lookups],
     read: list[Mask],
     marked: list[Mask],
-    crowded: bool,
 ) -> list[dict[int, str]]:
     """Earlier annotations, and plain names for as long as this project annotates most of those."""
-    names = [_plain_names(p, found, crowded) for p, found in zip(passages, lookups, strict=True)]
+    names = [_plain_names(p, found) for p, found in zip(passages, lookups, strict=True)]
     fates = [m[at] for some, r, m in zip(names, read, marked, strict=True) for at in some if r[at]]
     known = names if 2 * sum(fates) + _PRIOR_NAMES > len(fates) else [{} for _ in passages]
     balances = []
     for starts, found, is_read, is_marked in zip(known, lookups, read, marked, strict=True):
-        starts |= {span[0]: near.key for span, near in found.learnt.items() if not near.distance}
+        starts |= {span[0]: near.key for span, near in found.variants.items() if not near.distance}
         balance: Counter[str] = Counter()
         for at, key in starts.items():
             balance[key] += 1 if is_marked[at] else -3 * int(is_read[at])
@@ -99,13 +103,11 @@ def _telltales(
     ]
 
 
-def read_words(
-    passages: Sequence[Passage], lookups: Sequence[Lookups], crowded: bool
-) -> list[Mask]:
+def read_words(passages: Sequence[Passage], lookups: Sequence[Lookups]) -> list[Mask]:
     """For each passage, the words where no annotation means no mention."""
     read = [_annotated_sentences(passage) for passage in passages]
     marked = [_covered(passage, passage.annotated_spans) for passage in passages]
-    telltales = _telltales(passages, lookups, read, marked, crowded)
+    telltales = _telltales(passages, lookups, read, marked)
     in_order = _in_order(telltales, read, marked)
 
     gaps = [gap for number, mask in enumerate(read) for gap in _gaps(number, mask)]
@@ -121,7 +123,7 @@ def read_words(
 
     for number in np.flatnonzero(~in_order).tolist():
         passage, found = passages[number], lookups[number]
-        known = _covered(passage, (*found.named, *found.learnt))
+        known = _covered(passage, (*found.named, *found.variants))
         read[number] &= marked[number] | ~known
     return read
 
@@ -145,3 +147,13 @@ def _judge(evidence: Floats, kinds: Ints, prior: Floats) -> Mask:
         probability = sigmoid(evidence + np.log(usual / (1 - usual))[kinds])
         usual = (np.bincount(kinds, probability, len(prior)) + _PRIOR_CASES * prior) / cases
     return probability > 0.5
+
+
+def verdicts(passage: Passage, spans: Sequence[Span], read: Mask) -> NDArray[np.int8]:
+    """1 for a mention, 0 for none, -1 where the annotator has not said."""
+    rejected = {passage.span_at(r.begin, r.end) for r in passage.rejections}
+    said = [
+        1 if span in passage.annotated_spans else 0 if read[span[0]] or span in rejected else -1
+        for span in spans
+    ]
+    return np.array(said, np.int8)

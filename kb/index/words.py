@@ -1,0 +1,149 @@
+"""Finds the keys that hold a text's words, in any order, inflection or spelling.
+
+    words.trie, counts.npy     word -> whole names that hold it, start with it, end with it
+    bounds.npy, postings.npy   word -> the ranks of the keys that hold it
+    keys.npy, firsts.npy       rank -> key; number of words -> first rank
+    spellings.trie             each word under the length and letters of its spelling
+
+Keys are ranked by their number of words, then by prominence, so the first of a set is the best.
+"""
+
+from array import array
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from marisa_trie import Trie
+from numpy.typing import NDArray
+from pyroaring import FrozenBitMap
+from rapidfuzz import fuzz, process
+
+from kb.index.files import map_array, save_trie
+from kb.names.inflection import (
+    LONGEST_ADDED,
+    LONGEST_DROPPED,
+    spelling,
+    stem_length,
+    without_prefix,
+)
+
+LONGEST_RUN = 40
+_MOST_FORMS = 12
+"""Of one length. A stem with more is no stem, but the start of many words."""
+_KEYS_COMPARED = 4
+"""For each that is wanted."""
+
+
+def build_word_index(
+    keys: Trie, weights: NDArray[np.float32], whole: NDArray[np.bool_], folder: Path
+) -> None:
+    folder.mkdir()
+    seen: dict[str, int] = {}
+    held, sizes = array("i"), array("i")
+    for key in map(keys.restore_key, range(len(keys))):
+        split = key.split(" ")
+        held.extend([seen.setdefault(word, len(seen)) for word in split])
+        sizes.append(len(split))
+    _, numbers = save_trie(list(seen), folder / "words.trie")
+    filed = (f"{_under(len(spelt := spelling(word)))}{spelt} {word}" for word in seen)
+    Trie(filed, num_tries=1).save(str(folder / "spellings.trie"))
+
+    words, lengths = numbers[np.asarray(held)], np.asarray(sizes)
+    by_rank = np.lexsort((-weights, lengths)).astype(np.int32)
+    np.save(folder / "keys.npy", by_rank)
+    np.save(folder / "firsts.npy", lengths[by_rank].searchsorted(np.arange(LONGEST_RUN + 2)))
+    pairs = np.unique(words.astype(np.int64) << 32 | by_rank.argsort().repeat(lengths))
+    holders, ranks = (pairs >> 32).astype(np.int32), pairs.astype(np.uint32)
+    np.save(folder / "postings.npy", ranks)
+    np.save(folder / "bounds.npy", holders.searchsorted(np.arange(len(seen) + 1)))
+    ends = lengths.cumsum()[whole]
+    counted = holders[whole[by_rank[ranks]]], words[ends - lengths[whole]], words[ends - 1]
+    # The last row stays zero, for unknown words.
+    counts = [np.bincount(some, minlength=len(seen) + 1) for some in counted]
+    np.save(folder / "counts.npy", np.column_stack(counts).astype(np.int32))
+
+
+def _under(length: int) -> str:
+    return chr(ord("0") + length)
+
+
+def _forms(word: str, spellings: Trie) -> list[str]:
+    """The indexed words of which this one may be a form."""
+    spelt = spelling(word)
+    whole = [spelt, *map(spelling, without_prefix(word))]
+    starts = [f"{_under(len(one))}{one} " for one in whole]
+    if spelt.isalpha():
+        for length in range(len(spelt) - LONGEST_ADDED, len(spelt) + LONGEST_DROPPED + 1):
+            if (stem := stem_length(len(spelt), length)) <= min(len(spelt), length):
+                starts.append(_under(length) + spelt[:stem])
+    return [
+        filed.partition(" ")[2]
+        for start in starts
+        for filed in islice(spellings.iterkeys(start), _MOST_FORMS)
+    ]
+
+
+class WordIndex:
+    def __init__(self, folder: Path, keys: Trie) -> None:
+        self._keys = keys
+        self._words = words = Trie().mmap(str(folder / "words.trie"))
+        self._counts = map_array(folder / "counts.npy")
+        self._by_rank = map_array(folder / "keys.npy").data
+        self._firsts: list[int] = np.load(folder / "firsts.npy").tolist()
+        spellings = Trie().mmap(str(folder / "spellings.trie"))
+        bounds = map_array(folder / "bounds.npy").data
+        postings = map_array(folder / "postings.npy").data
+
+        # A closure: a cache that refers back to the index would keep its files mapped.
+        @lru_cache(maxsize=1 << 15)
+        def ranks(word: str) -> FrozenBitMap:
+            found = array("I")
+            for number in {words.get(form) for form in (word, *_forms(word, spellings))} - {None}:
+                found.frombytes(postings[bounds[number] : bounds[number + 1]].cast("B"))
+            return FrozenBitMap(found)
+
+        self._ranks = ranks
+
+    def counts(self, words: Sequence[str]) -> NDArray[np.int32]:
+        number = self._words.get
+        return self._counts[[number(word, -1) for word in words]]
+
+    def scan(self, words: Sequence[str]) -> list[tuple[int, int, int]]:
+        ranks, firsts, runs = [*map(self._ranks, words), FrozenBitMap()], self._firsts, []
+        for start, word in enumerate(words):
+            shared, stop, repeated = ranks[start], start + 1, False
+            while shared and (size := stop - start) <= LONGEST_RUN:
+                if shared.max() < firsts[size]:
+                    break
+                if not repeated:
+                    length = bisect_right(firsts, shared.next_set_bit(firsts[size])) - 1
+                    runs.append((start, stop, length - size))
+                elif " ".join(words[start:stop]) in self._keys:
+                    runs.append((start, stop, 0))
+                shared &= ranks[stop]
+                repeated = repeated or (bool(shared) and words[stop] in words[start:stop])
+                stop += 1
+            # Noisy texts split words at will.
+            if stop == start + 2 or not ranks[start]:
+                following = words[start + 1 : start + 2]
+                if following and word + following[0] in self._keys:
+                    runs.append((start, start + 2, 0))
+        return runs
+
+    def holding(self, key: str, limit: int, but: int | None) -> list[int]:
+        """The numbers of the nearest keys that hold this one's words. Initials may be missing."""
+        words = key.split(" ")[:LONGEST_RUN]
+        shared = self._shared(words) or self._shared([word for word in words if len(word) > 1])
+        numbers = [self._by_rank[rank] for rank in islice(shared, _KEYS_COMPARED * limit + 4)]
+        if len(words) > 1 and (joined := self._keys.get("".join(words))) is not None:
+            numbers.insert(0, joined)
+        found = {number: self._keys.restore_key(number) for number in numbers if number != but}
+        return [
+            n for _, _, n in process.extract(key, found, scorer=fuzz.token_sort_ratio, limit=limit)
+        ]
+
+    def _shared(self, words: list[str]) -> FrozenBitMap:
+        return FrozenBitMap.intersection(*map(self._ranks, words)) if words else FrozenBitMap()

@@ -1,0 +1,118 @@
+"""The evidence for a span that its candidates give, and its standing among the other spans."""
+
+from functools import cached_property
+
+import numpy as np
+
+from recommender.linking.arrays import Floats, ranges
+from recommender.linking.detection.spans import Proposals
+from recommender.linking.features import AGAINST, EITHER, FOR, Columns, FeatureSet, features
+from recommender.linking.ranking.features import LINK_FEATURES, rough_table
+from recommender.linking.scorer import sigmoid
+from recommender.linking.text.mention_groups import group_mentions
+
+_FOR = """
+    spelling nearly_equal both_covered mention_covered name_covered same_words last_word same_case
+    whole_name exact_label shortens popular size names references entity_used entity_uses
+    learnt_covered link_share named_elsewhere parent_named child_named sibling_named related_named
+    parent_follows nearby_places correspondent in_similar_texts
+"""
+_AGAINST = "loose_synonym shortened_name later_than_text"
+_EITHER = "person place work family_name given_name namesakes"
+_OF_BEST_CANDIDATE = {
+    name: bounds
+    for names, bounds in ((_FOR, FOR), (_AGAINST, AGAINST), (_EITHER, EITHER))
+    for name in names.split()
+}
+_COLUMNS = [LINK_FEATURES.index[name] for name in _OF_BEST_CANDIDATE]
+
+
+class Shortlist:
+    """The proposals that have passed the screen, with their candidates."""
+
+    def __init__(self, proposals: Proposals, screen_scores: Floats) -> None:
+        self.proposals, self.screen_scores = proposals, screen_scores
+        groups = group_mentions(proposals.passage, proposals.spans)
+        numbers = {span: number for number, group in enumerate(groups) for span in group.spans}
+        self.group_of = np.array([numbers[span] for span in proposals.spans], np.intp)
+        probabilities = np.zeros(len(groups))
+        np.maximum.at(probabilities, self.group_of, sigmoid(screen_scores))
+        for group, probability in zip(groups, probabilities.tolist(), strict=True):
+            group.probability = probability
+            if (near := proposals.lookups.learnt.get(group.spans[0])) and near.distance:
+                group.resembles = near.key
+        self.table = table = rough_table(proposals.context, groups)
+        self.rough = table.rough_probabilities()
+
+    @cached_property
+    def best_rows(self) -> np.ndarray:
+        """For each group, the row of its likeliest candidate, or else its NIL row."""
+        table, shares = self.table, self.rough.copy()
+        shares[table.starts] = -1
+        owner = np.arange(len(table.groups)).repeat(table.counts + 1)
+        return np.lexsort((-shares, owner))[table.starts]
+
+
+@features(
+    **{f"link_{name}": bounds for name, bounds in _OF_BEST_CANDIDATE.items()},
+    link_probability=FOR,
+    link_nil=AGAINST,
+    link_none=EITHER,
+)
+def candidate_features(shortlist: Shortlist) -> Columns:
+    table, rows = shortlist.table, shortlist.best_rows[shortlist.group_of]
+    nil = table.starts[shortlist.group_of]
+    best = table.features[rows][:, _COLUMNS].T
+    return dict(zip(candidate_features.bounds, best, strict=False)) | {
+        "link_probability": shortlist.rough[rows] * (rows != nil),
+        "link_nil": shortlist.rough[nil],
+        "link_none": rows == nil,
+    }
+
+
+@features(branch_passed_over=FOR, branch_taken=FOR)
+def branch_features(shortlist: Shortlist) -> Columns:
+    """Whether annotators take or leave the names of the best candidate's types and ancestors."""
+    table, sightings = shortlist.table, shortlist.proposals.sightings
+    if not sightings:
+        return {}
+    rows = []
+    for matches, place in zip(
+        table.matches, (shortlist.best_rows - table.starts).tolist(), strict=True
+    ):
+        branches = table.context.finder.branches(matches[place - 1].entity) if place else ()
+        odds = [0.0, *map(sightings.branch_odds, branches)]
+        rows.append((min(odds), max(odds)))
+    lowest, highest = np.array(rows)[shortlist.group_of].T
+    return {"branch_passed_over": lowest, "branch_taken": highest}
+
+
+@features(
+    screen_behind=FOR,
+    screen_twins=FOR,
+    screen_long_form=FOR,
+    covers_better=AGAINST,
+    likely_nearby=FOR,
+)
+def standing_features(shortlist: Shortlist) -> Columns:
+    spans, table = shortlist.proposals, shortlist.table
+    scores, sizes = shortlist.screen_scores.clip(-5, 5), spans.stop - spans.start
+    p, words = sigmoid(scores), ranges(spans.start, sizes)
+    linked = p * (1 - shortlist.rough[table.starts][shortlist.group_of])
+    best, best_linked = np.full(len(spans.passage), -5.0), np.zeros(len(spans.passage))
+    np.maximum.at(best, words, scores.repeat(sizes))
+    np.maximum.at(best_linked, words, linked.repeat(sizes))
+    by_surface = dict(zip(spans.surfaces, p.tolist(), strict=True))
+    long_forms = map(spans.passage.abbreviations.get, spans.surfaces)
+    padded = np.pad(sigmoid(best), 2)
+    return {
+        "screen_behind": (scores + spans.least(-best)) / 2,
+        "screen_twins": spans.twin_mean(p) - p,
+        "screen_long_form": [by_surface.get(long, 0) - 0.3 if long else 0 for long in long_forms],
+        "covers_better": -spans.least(-best_linked) - linked,
+        # Names come in lists.
+        "likely_nearby": np.maximum(padded[spans.start], padded[spans.stop + 3]),
+    }
+
+
+SHORTLIST_FEATURES = FeatureSet(candidate_features, branch_features, standing_features)

@@ -1,0 +1,84 @@
+"""Which strings, and which branches of the knowledge base, annotators take or pass over."""
+
+from collections import Counter
+from collections.abc import Sequence
+from math import log
+
+from msgspec import Struct
+
+from recommender.linking.context import Context
+from recommender.linking.detection.coverage import Mask
+from recommender.linking.detection.lookups import Lookups
+from recommender.linking.detection.tagger import INSIDE, word_labels
+
+_PRIOR_CASES = 3
+_ANY_BRANCH = ""
+
+Counts = dict[str, tuple[int, int]]
+"""How often each was annotated, and how often passed over. A passage counts a string once."""
+
+
+def _paired(taken: Counter[str], passed: Counter[str]) -> Counts:
+    return {key: (taken[key], passed[key]) for key in taken | passed}
+
+
+class Sightings(Struct):
+    strings: Counts = {}
+    branches: Counts = {}
+
+    @classmethod
+    def of(cls, context: Context, lookups: Lookups, read: Mask) -> "Sightings":
+        passage = context.passage
+        free = read & ~word_labels(passage)[:, INSIDE]
+        annotated = {passage.key(*span) for span in passage.annotated_spans}
+        spans = (*lookups.hits, *lookups.learnt)
+        passed = {passage.key(*span) for span in spans if free[slice(*span)].all()} - annotated
+        named = {passage.key(*span): found[0].entity for span, found in lookups.named.items()}
+        by_branch = (
+            Counter(
+                branch
+                for key in named.keys() & keys
+                for branch in (_ANY_BRANCH, *context.finder.branches(named[key]))
+            )
+            for keys in (annotated, passed)
+        )
+        return cls(_paired(Counter(annotated), Counter(passed)), _paired(*by_branch))
+
+    @classmethod
+    def total(cls, parts: Sequence["Sightings"]) -> "Sightings":
+        total = cls({}, {})
+        for part in parts:
+            for sums, counts in ((total.strings, part.strings), (total.branches, part.branches)):
+                for key, (taken, passed) in counts.items():
+                    before = sums.get(key, (0, 0))
+                    sums[key] = before[0] + taken, before[1] + passed
+        return total
+
+
+class Elsewhere:
+    """The sightings in all passages but one."""
+
+    def __init__(self, total: Sightings, own: Sightings | None = None) -> None:
+        self._total, self._own = total, own or Sightings()
+        self._odds: dict[str, float] = {}
+        taken, passed = self._less(total.branches, self._own.branches, _ANY_BRANCH)
+        self._usual = (taken + 0.5) / (taken + passed + 1)
+
+    def __bool__(self) -> bool:
+        return bool(self._total.strings)
+
+    @staticmethod
+    def _less(total: Counts, own: Counts, key: str) -> tuple[int, int]:
+        counts = total.get(key, (0, 0))
+        return (counts[0] - own[key][0], counts[1] - own[key][1]) if key in own else counts
+
+    def string(self, key: str) -> tuple[int, int]:
+        return self._less(self._total.strings, self._own.strings, key)
+
+    def branch_odds(self, branch: str) -> float:
+        """Log odds that a name from this branch is annotated, against those of any name."""
+        if branch not in self._odds:
+            taken, passed = self._less(self._total.branches, self._own.branches, branch)
+            taken_odds = 1 + taken / (_PRIOR_CASES * self._usual)
+            self._odds[branch] = log(taken_odds / (1 + passed / (_PRIOR_CASES * (1 - self._usual))))
+        return self._odds[branch]

@@ -1,0 +1,56 @@
+"""The thresholds that decide what the linker looks at, learns and shows. All are set by hand."""
+
+# Finding mentions
+
+SCREEN_PROBABILITY = 0.02
+"""A proposal below this is not searched for. That drops most of the work and few mentions."""
+SPAN_PROBABILITY = 0.25
+"""A span below this cannot reach LINK_PROBABILITY, and is not worth a second ranking."""
+REPEAT_PROBABILITY = 0.75
+"""For a string that was just annotated: shown at once, but not sure enough for bulk prediction."""
+FUNCTION_WORD_ZIPF = 5.6
+"""Words more frequent than this, about one in 2,500, are no names and no part that tells one."""
+
+# What is shown
+
+LINK_PROBABILITY = 0.28
+"""For span and link together. F1 peaks at about half of its own value, and that is near 0.6."""
+NAMESAKES_PROBABILITY = 0.55
+"""For the span and all its candidates together: namesakes split the score, yet one is meant."""
+RIVAL_PROBABILITY = 0.02
+"""The editor stacks every candidate of a found span over the text, so hopeless ones are noise."""
+BARE_SPAN_PROBABILITY = 0.5
+"""A mention with no likely entity is shown if it is more likely right than wrong."""
+UNKNOWN_ID_PROBABILITY = 0.6
+"""The most for an id that the knowledge base lacks. It may be new there, but may also be dead."""
+SAME_SENSE_PROBABILITY = 0.85
+"""That a string means what it was linked to elsewhere in the same document."""
+
+# Candidates
+
+NAMESAKES = 40
+"""For a found span. More cost time on every common name, and are seldom told apart."""
+DRAWN_NAMESAKES = 160
+"""For a drawn span, whose candidates the annotator is waiting to see."""
+
+SMALL_KB, LARGE_KB = 500, 2_000
+"""Names. A short list seldom matches a word by chance, so its matches count for more. The bonus
+fades between these sizes; elsewhere the number of unrelated entities changes nothing."""
+
+# Learning
+
+MENTIONS_FOR_TAGGER = 20
+"""With fewer, its folds hold too few mentions to say how far it can be trusted."""
+MENTIONS_FOR_TREES = 300
+"""With fewer, trees learn the examples by heart, and only the weights are corrected."""
+MENTIONS_TO_TRUST = 60
+"""Until about this many, a likely name without an annotation has more probably been overlooked."""
+L2_TO_PRIOR = 12.0
+"""Keeps a few annotations from moving the weights far from the priors."""
+DETECTOR_TREES, RANKER_TREES = 120, 50
+"""More gain nothing on the development splits, and slow every prediction."""
+TRAINING_WORDS = 300_000
+"""Past this much text the models gain little, so a refit takes an even sample of it."""
+NEW_SUBJECT_EVERY = 3
+"""Such a passage is learnt as if its subject had never been linked. Projects dwell on their
+subjects, so the models would otherwise trust the history so far that they fail on the next one."""

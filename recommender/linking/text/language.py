@@ -1,0 +1,66 @@
+"""How common a word is in the text's language, by the lists of the wordfreq package."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache, cached_property, lru_cache
+from math import log1p
+
+_TELLING_ZIPF = 5.3
+_LONGEST_ENDING = 4
+_FEWEST_TELLING = 0.08
+"""The share of telling words below which the text's language is none of those listed."""
+
+
+class Language:
+    def __init__(self, code: str | None) -> None:
+        self.code = code
+        self.zipf = _read(code) if code else {}
+        """Log10 of a word's uses in a billion words, from 3 up. Rarer words are missing."""
+
+    @cached_property
+    def endings(self) -> dict[str, float]:
+        """From 0 to 1: how many common words are another one with this ending added."""
+        sizes = range(1, _LONGEST_ENDING + 1)
+        counts = Counter(
+            word[-size:]
+            for word in self.zipf
+            for size in sizes
+            if len(word) > size + 3 and word[:-size] in self.zipf
+        )
+        most = log1p(max(counts.values(), default=1))
+        return {"": 1.0} | {end: log1p(n) / most for end, n in counts.items() if n > 2}
+
+
+def _read(code: str, lowest: float = 0.0) -> dict[str, float]:
+    import wordfreq
+
+    bands = wordfreq.read_cBpack(wordfreq.available_languages("small")[code])
+    kept = bands[: round(100 * (9 - lowest))]
+    return {word: 9 - centibels / 100 for centibels, words in enumerate(kept) for word in words}
+
+
+@cache
+def _telling_words() -> dict[str, list[tuple[str, float]]]:
+    import wordfreq
+
+    found: dict[str, list[tuple[str, float]]] = {}
+    for code in sorted(wordfreq.available_languages("small")):
+        for word, zipf in _read(code, _TELLING_ZIPF).items():
+            if word.isalpha():
+                found.setdefault(word, []).append((code, zipf - 4))
+    return found
+
+
+_language = lru_cache(maxsize=8)(Language)
+
+
+def language_of(words: Iterable[str]) -> Language:
+    """For case-folded words. A language that is not listed gets no frequencies."""
+    telling, counts = _telling_words(), Counter(words)
+    scores: dict[str, float] = {}
+    found = sorted(counts.keys() & telling.keys())
+    for word in found if len(found) > 1 else ():
+        for code, weight in telling[word]:
+            scores[code] = scores.get(code, 0) + weight * counts[word]
+    best = max(scores, key=scores.__getitem__, default=None)
+    return _language(best if best and scores[best] > 2 * _FEWEST_TELLING * counts.total() else None)

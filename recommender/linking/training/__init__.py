@@ -1,1 +1,0 @@
-"""Fitting the detector and the ranker to annotations."""
