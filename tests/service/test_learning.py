@@ -205,12 +205,23 @@ def test_trains_go_on_after_the_clock_is_set_back(make_client, monkeypatch):
     assert taught(client, ALICE) == BABBAGE
 
 
-def test_status_counts_links_to_ids_that_have_left_the_knowledge_base(client, people_kb):
+def test_an_id_that_has_left_the_knowledge_base_is_counted_and_not_suggested(client, people_kb):
     train(client, ALICE, f"[Ada Lovelace|{ADA}], [she|{ADA}] and [Babbage|{BABBAGE}].", wait=True)
     assert models(client)[0]["dead_links"] == 0
     people_kb.write_text(people_kb.read_text().replace(":ada ", ":lovelace "))
     assert client.post("/knowledge-bases/people/refresh?wait=true").status_code == 200
     assert models(client)[0]["dead_links"] == 2
+    assert first_links(client, ALICE, "To Ada Lovelace.") == {
+        "Ada Lovelace": "http://example.org/lovelace"
+    }
+
+
+@pytest.mark.parametrize("trained", [False, True])
+def test_a_link_counts_once_whether_or_not_its_train_has_come(make_client, trained):
+    client, text = make_client(), f"[Zorblatt Quix|{ADA}] came, and Zorblatt Quix stayed."
+    train(client, ALICE, text if trained else text.replace(f"|{ADA}", ""))
+    reply = client.post("/linker/predict", data=ALICE.predict_body(marked(text)))
+    assert "once" in ALICE.suggestions(reply.data)[0].explanation
 
 
 def test_a_limited_token_sees_the_problems_of_its_own_knowledge_bases(

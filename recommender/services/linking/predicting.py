@@ -47,7 +47,6 @@ def predict(
     # Bulk prediction marks a document as finished on whatever it gets.
     in_bulk = recommender.settings.candidates == 1 or request.user == INITIAL_USER
     remarks: list[str] = []
-    corrections: list[Mention] = []
     if in_bulk:
         found = suggest()
     else:
@@ -71,6 +70,8 @@ def predict(
             )
         remarks.append(f"So far only the first {share} of this document has suggestions")
     incomplete = bool(remarks)
+    correcting = request.takes_corrections and not in_bulk and time.monotonic() < deadline
+    corrections = _corrections(recommender, document, state) if correcting else []
 
     ids = (candidate.id for mention in found.mentions for candidate in mention.candidates)
     if recommender.engine.names and (plain := next((i for i in ids if not is_iri(i)), None)):
@@ -81,6 +82,16 @@ def predict(
     if request.user != INITIAL_USER:  # Last, so that its thread does not hold up the reply.
         service.acceptance.offered(annotator, recommender.name, document, found.mentions)
     return Reply(body, incomplete)
+
+
+def _corrections(recommender: Recommender, document: Document, state: ModelState) -> list[Mention]:
+    """Without live searches, for which no time is set aside."""
+    linker = recommender.engine.linker()
+    if linker.kb is None:
+        return []
+    if linker.kb.live:
+        linker = recommender.engine.linker(offline=True)
+    return linker.corrections(document, state.corpus.stats, state.model)
 
 
 def _model_for(
