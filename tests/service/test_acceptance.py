@@ -1,8 +1,13 @@
 """The console's figure describes the links as they stand now."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.service.support import ADA, ALICE, BABBAGE, SOMERVILLE, first_links, models, train
+from tests.service.test_migrations import FORMAT_1, unpack
+from tests.shared import needs_shared_data
 
 NAMES = "Ada Lovelace", "Mary Somerville", "qq"
 ELSEWHERE = f"And [Charles Babbage|{BABBAGE}] too."
@@ -54,3 +59,11 @@ def test_links_that_came_with_the_document_do_not_count(make_client):
     first_links(client, ALICE, text(ADA))
     train(client, ALICE, text(ADA, SOMERVILLE), ELSEWHERE)
     assert figure(client) == (1, 1, 1)
+
+
+@needs_shared_data
+def test_outcomes_stored_in_format_1_stay_in_the_chart(make_client, tmp_path):
+    stored = unpack("linkwright.db", tmp_path / "data" / "linkwright.db")
+    with closing(sqlite3.connect(stored)) as database, database:
+        database.execute("INSERT INTO outcomes SELECT owner, x'02000102' FROM snapshots")
+    assert figure(make_client(kb=[FORMAT_1 / "people.csv"])) == (4, 3, 2)
