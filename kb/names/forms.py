@@ -18,10 +18,10 @@ class Category(IntEnum):
 
 # Words from the types of common vocabularies and annotation layers, and Wikidata's main classes.
 _CATEGORIES = {
-    Category.PERSON: r"per|pers\w*|people|human|q5",
+    Category.PERSON: r"per|pers\w*|people|human|psn|surname|forename|q5",
     Category.ORGANISATION: r"org|organi[sz]ation\w*|corporate|company|institution|group|q43229",
     Category.PLACE: r"loc|gpe|geo\w*|places?|location|orte?|city|town|village|settlement|country"
-    r"|county|state|region|continent|q515|q6256|q486972",
+    r"|district|county|state|region|continent|q515|q6256|q486972",
     Category.WORK: r"works?|werke?|bibl|book|article|periodical|title|q571|q7725634",
 }
 _CAMEL_WORD = re.compile(r"[A-Z]+\d+|[A-Z]+(?![a-z])|[A-Za-z][a-z]*\d*")

@@ -28,6 +28,8 @@ from kb.vocabulary import ALIAS, BROADER, DESCRIPTION, LABEL, TYPE, expand, is_i
 
 ID = f"{NAMESPACE}#id"
 """Another id by which a text may point to an entry, such as that of a variant name."""
+NAME_ID = f"{NAMESPACE}#id-of-name"
+"""That of its main name."""
 IDNO = f"{NAMESPACE}#idno-"
 """Followed by an authority's name: the entry's number there."""
 XML_ID = f"{NAMESPACE}#xmlId"
@@ -317,7 +319,7 @@ class _Register:
                 yield from ((*variant, language) for variant in self._variants(main, entry.kind))
             for part in name.children(*(_PARTS if is_label else ["surname"])):
                 yield from ((_PARTS[part.tag], spelling, "") for spelling in _listed(part))
-            yield ID, name.get("xml:id"), ""
+            yield NAME_ID if name is entry.names[0] and not repeated else ID, name.get("xml:id"), ""
         yield ID if repeated else XML_ID, entry.id, ""
         for number in element.children("idno"):
             if not is_address(number.text()):

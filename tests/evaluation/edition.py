@@ -5,13 +5,14 @@ from pathlib import Path
 PERSONS = """<listPerson>
   <person xml:id="p1">
     <persName type="alt" xml:id="p1b">Enchantress of Number</persName>
-    <persName type="reg"><surname>Lovelace</surname>, <forename>Ada</forename></persName>
+    <persName type="reg" xml:id="n1"><surname>Lovelace</surname>, <forename>Ada</forename
+    ></persName>
     <birth when="1815-12-10"/><death>27 November 1852</death>
     <idno type="GND">119232022</idno>
     <note>Worked with <ref target="#p2">Babbage</ref>.</note>
   </person>
   <person xml:id="p2">
-    <persName>Charles Babbage</persName>
+    <persName xml:id="n2">Charles Babbage</persName>
     <idno type="GND">118505459</idno>
     <idno>https://www.wikidata.org/wiki/Q46633</idno>
   </person>

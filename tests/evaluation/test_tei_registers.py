@@ -100,8 +100,8 @@ def test_an_entry_that_is_left_out_is_named(entities, tmp_path):
         write(tmp_path / "r.xml", PERSONS.replace("</listPerson>", f"{more}</listPerson>"))
     )
     assert found["p2"].labels + found["p2"].aliases == ("Charles Babbage",)
-    assert "line 19: 'Michael Faraday' is left out" in warnings
-    assert "line 20: <person> has no xml:id" in warnings
+    assert "line 20: 'Michael Faraday' is left out" in warnings
+    assert "line 21: <person> has no xml:id" in warnings
 
 
 BOMB = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))

@@ -126,11 +126,11 @@ def test_a_dead_pointer_is_named_with_its_line(linkwright, read):
 
 
 def test_ids_that_two_registers_share(tmp_path):
-    persons = write(tmp_path / "r" / "persons.xml", tei(PERSONS))
-    write(tmp_path / "r" / "places.xml", tei(PLACES.replace('id="l', 'id="p')))
+    persons = write(tmp_path / "persons.xml", tei(PERSONS))
+    places = write(tmp_path / "places.xml", tei(PLACES.replace('id="l', 'id="p')))
     body = '<p><persName ref="#p1">A</persName> <placeName ref="#p1">O</placeName> Florence</p>'
     letter = write(tmp_path / "a.xml", tei(body))
-    both = Linkwright(persons.parent, data_dir=tmp_path / "data", embeddings="off")
+    both = Linkwright(persons, places, data_dir=tmp_path / "data", embeddings="off")
     assert links(both.read(letter).documents[0]) == [("A", "person/p1"), ("O", "place/p1")]
     written = both.edition().link(letter, suggesting(("Florence", "place/p3"))).data.decode()
     assert f'<placeName ref="#p3"{MARKS}>Florence</placeName>' in written
@@ -142,6 +142,10 @@ def test_ids_that_two_registers_share(tmp_path):
     ("done", "start_tag"),
     [
         ("", 'persName ref="#p2"'),
+        ('<rs ref="#p1 gnd:119232022">A</rs>', 'rs ref="#p2 gnd:118505459"'),
+        ('<rs type="p" subtype="s" ref="p1">A</rs>', 'rs type="p" subtype="s" ref="p2"'),
+        ('<rs ref="p1">A</rs><rs subtype="implied" ref="p2">he</rs>', 'rs ref="p2"'),
+        ('<persName ref="n1">A</persName>', 'persName ref="n2"'),
         ('<persName key="p1">A</persName>', 'persName key="p2"'),
         ('<placeName ref="x:l1">O</placeName>', 'persName ref="x:p2"'),
         ('<rs type="place" ref="l1">O</rs>', 'rs type="person" ref="p2"'),

@@ -44,12 +44,14 @@ class Edition:
         labels: dict[Span, dict[str, None]] = {span: {} for span, _ in reading.names}
         dead = []
         for span, element in reading.names:
-            for attribute, pointer, entities in self._links(element, prefixes):
-                if not entities:
-                    dead.append(DeadPointer(*span, pointer, element.line))
-                for entity in entities:
-                    labels[span][entity.iri] = None
-                    self._convention.observe(element, attribute, pointer, entity)
+            links = self._links(element, prefixes)
+            dead += [
+                DeadPointer(*span, one.pointer, element.line) for one in links if not one.entities
+            ]
+            for iri, entity in {e.iri: e for link in links for e in link.entities}.items():
+                labels[span][iri] = None
+                pointers = [link.pointer for link in links if entity in link.entities]
+                self._convention.observe(element, links[0].attribute, pointers, entity)
         correspondents = (
             entity.iri
             for element in reading.correspondents()
@@ -89,9 +91,18 @@ class Edition:
             if attribute == "key" and not any(one.entities for one in links):
                 links = [link(attribute, value)]  # a key, unlike a pointer, may hold spaces
             if any(one.entities for one in links):
-                return links
+                return _without_ambiguity(links)
             first = first or links
         return first
+
+
+def _without_ambiguity(links: list[_Link]) -> list[_Link]:
+    """An address that several entries share means the one whose id stands beside it."""
+    sure = [link.entities[0] for link in links if len(link.entities) == 1]
+    return [
+        link._replace(entities=[e for e in link.entities if e in sure] or link.entities)
+        for link in links
+    ]
 
 
 def _expansions(pointer: str, prefixes: list[Element]) -> Iterator[str]:

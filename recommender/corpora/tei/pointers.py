@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from kb.entity import Entity
 from kb.search import KnowledgeBase
-from kb.sources.tei import FILE, ID, IDNO, XML_ID, address_key, is_address
+from kb.sources.tei import FILE, ID, IDNO, NAME_ID, XML_ID, address_key, is_address
 from recommender.corpora.tei.kinds import kind_called, kind_of_entity
 
 _SHORTEST_AUTHORITY_NUMBER = 5
@@ -100,6 +100,7 @@ class Directory:
         return []
 
     def _entities(self, iris: list[str]) -> list[Entity]:
+        iris = list(dict.fromkeys(iris))
         others = [iri for iri in iris if iri not in self._entries]
         found = self._kb.entities(others) if others and self._kb is not None else {}
         return [self._entries[iri] for iri in iris if iri in self._entries] + [*found.values()]
@@ -151,4 +152,7 @@ def _fields(entity: Entity, host: str = "") -> dict[str, str]:
     fields = {"iri": entity.iri} if is_address(entity.iri) else {}
     if path := dict(entity.literals).get(FILE):
         fields |= {"path": quote(path), "file": quote(path.rpartition("/")[2])}
-    return fields | {"id": _own_id(entity).replace(" ", "%20")}
+    fields["id"] = _own_id(entity).replace(" ", "%20")
+    if name_id := dict(entity.literals).get(NAME_ID):
+        fields["name_id"] = name_id
+    return fields

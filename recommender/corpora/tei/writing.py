@@ -16,7 +16,7 @@ from recommender.documents import Candidate, Mention
 RESPONSIBLE = "#linkwright"
 _CERTAINTIES = ((0.8, "high"), (0.5, "medium"), (0.0, "low"))
 
-# What TEI's schema allows. A bibl may stand in fewer places than a name, and holds fewer things.
+# What TEI's schema allows. A bibl may stand in fewer places than a name.
 _HOLDS_CITATIONS = tags(
     "p ab l head item cell hi emph q quote said seg add supplied unclear damage sic corr orig reg"
     " restore mod retrace lem rdg title ref salute signed stage titlePart"
@@ -26,9 +26,15 @@ _HOLDS_NAMES = _HOLDS_CITATIONS | tags(
     " distinct soCalled mentioned gloss term abbr expan date time num measure stamp bibl author"
     " editor publisher pubPlace docAuthor docDate docImprint role roleDesc actor castItem"
     " persName placeName orgName geogName name rs settlement country region district"
-    " surname forename addName roleName"
+    " surname forename addName roleName caption rhyme incipit explicit rubric colophon origPlace"
 )
-_NOT_IN_NAMES = BLOCKS | tags("bibl biblStruct listBibl label stage lem rdg")
+_WITHIN_NAMES = tags(
+    "hi lb pb cb gb fw note anchor milestone space gap g c pc w m seg s add del subst mod restore"
+    " retrace supplied unclear damage surplus choice abbr expan ex am sic corr orig reg app emph"
+    " foreign distinct ref ptr index handShift metamark addSpan delSpan date num measure title term"
+    " persName placeName orgName geogName name rs settlement country region district"
+    " surname forename addName roleName nameLink genName"
+)
 _START_TAG = re.compile(r"""<[^\s>]+(?:\s+[^\s=]+\s*=\s*(?:"[^"]*"|'[^']*'))*""")
 
 
@@ -136,7 +142,8 @@ class _Writer:
         if used := self._convention.used_pointer(entity):
             return used
         for pointer in self._convention.pointers(entity):
-            if [found.iri for found in self._directory.resolve(pointer, kind)] == [entity.iri]:
+            meant = (self._directory.resolve(one, kind) for one in pointer.split())
+            if any([found.iri for found in entities] == [entity.iri] for entities in meant):
                 return pointer
         raise _Unwritable("no pointer would lead to that entry alone")
 
@@ -166,7 +173,7 @@ class _Writer:
                     "it would cross markup" if left.parent is not first.node.parent else cause
                 )
         inside = parent.content[parent.content.index(left) : parent.content.index(right) + 1]
-        if any(isinstance(node, Element) and node.tag in _NOT_IN_NAMES for node in inside):
+        if any(isinstance(node, Element) and node.tag not in _WITHIN_NAMES for node in inside):
             raise _Unwritable("it would cross markup")
         start = self._byte(left, first.skipped + begin - first.offset, left.start)
         return parent, start, self._byte(right, last.skipped + end - last.offset, right.stop)
