@@ -5,6 +5,7 @@
 >>> linkwright.link("Ada Lovelace wrote to Babbage.")
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from functools import partial
@@ -29,13 +30,17 @@ from recommender.corpora.tei.writing import LinkedTei
 from recommender.documents import Annotation, Candidate, Document, Mention
 from recommender.errors import InvalidInput, LinkwrightError
 from recommender.evaluation import simulation
-from recommender.evaluation.comparison import Report, compare
+from recommender.evaluation.comparison import Report, Result, compare
 from recommender.evaluation.methods import parse_methods, parse_rankers
+from recommender.evaluation.review.audit import Finding, audit
+from recommender.evaluation.review.missing import MissingName, missing_names
+from recommender.evaluation.scope import FEWEST_FALSE_ALARMS, describe_scope, suggest_scope
 from recommender.evaluation.simulation import Curve
 from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.linker import Linker
 from recommender.linking.method import BEST_ONLY, Method, Offer
 from recommender.linking.model import Model
+from recommender.services.alignment.offline import Alignment, Side
 from recommender.services.folders import open_catalog, open_embeddings
 from recommender.services.linking.predicting import find_model
 from recommender.services.linking.recommenders import Engine
@@ -44,17 +49,24 @@ from recommender.services.service import Service
 from recommender.settings import Settings, load_settings
 
 __all__ = [
+    "Alignment",
     "Annotation",
     "Candidate",
     "Corpus",
     "Document",
+    "Finding",
     "LinkedTei",
     "Linkwright",
     "LinkwrightError",
     "Mention",
+    "MissingName",
+    "Side",
 ]
 
 Documents = Corpus | Iterable[Document]
+
+_LONGEST_LOOKUP_SECONDS = 24 * 3600
+"""Nobody waits at an editor here, and an entity that came late would pass for a missing one."""
 
 
 class Linkwright:
@@ -185,6 +197,7 @@ class Linkwright:
                 notes.append(f"Texts that are both learnt and scored: {len(both):,}.")
         linkers = self._linkers(chosen)
         results = compare(linkers, rounds, corpus.rules, self.offer, errors, self._progress)
+        notes += self._scope_notes(corpus, next(iter(results.values())))
         return Report(protocol, len(scored), len(labels), sum(map(bool, labels)), notes, results)
 
     def simulate(
@@ -197,23 +210,35 @@ class Linkwright:
     ) -> dict[str, Curve]:
         """Replays the annotation of the documents, and returns each ranker's learning curve."""
         chosen = parse_rankers(rankers)
-        if not self.kb_names:
-            raise InvalidInput("A simulation needs a knowledge base. Name one with --kb.")
+        self._needed_kb("A simulation")
         replayed = self._checked(documents).documents
         linkers = self._linkers(chosen)
         return simulation.simulate(linkers, replayed, batch, links, shown, self._progress)
+
+    def audit(self, documents: Documents) -> list[Finding]:
+        """The links that may be wrong, the mentions that were missed and the dead links."""
+        kb = self._needed_kb("An audit")
+        return audit(self._linker(), kb, self._checked(documents), self._progress)
+
+    def missing(self, documents: Documents, train: Documents = ()) -> list[MissingName]:
+        """The names that the knowledge base lacks. It learns from the links in both arguments."""
+        kb = self._needed_kb("A list of missing names")
+        corpus, taught = self._checked(documents), self._checked(train).documents
+        return missing_names(self._linker(), kb, corpus, taught, self._progress)
 
     def methods(self, names: Sequence[str]) -> dict[str, Method]:
         """The detector and ranker that each name stands for."""
         return parse_methods(names, self._chosen.method, bool(self.kb_names))
 
-    def warnings(self, corpus: Corpus) -> list[str]:
+    def warnings(self, corpus: Corpus, dead_links: bool = True) -> list[str]:
         """Why these documents may be linked worse than they could be."""
-        notes = [*corpus.left_out, *describe_dead_pointers(corpus.origins.values())]
+        notes = list(corpus.left_out)
+        if dead_links:
+            notes += describe_dead_pointers(corpus.origins.values())
         if (kb := self.knowledge_base()) is None:
             return [*notes, "There is no knowledge base, so only annotated strings are suggested."]
-        used = _labels(corpus)
-        self.catalog.resolve(self.kb_names, used)
+        used = _labels(corpus) if dead_links else []
+        self.catalog.resolve(self.kb_names, used, _LONGEST_LOOKUP_SECONDS)
         known = (self.knowledge_base() or kb).entities(used)
         if missing := [label for label in used if label not in known]:
             notes.append(
@@ -244,6 +269,21 @@ class Linkwright:
             self._indexed = True
         return self._engine.knowledge_base()
 
+    def _needed_kb(self, work: str) -> KnowledgeBase:
+        if (kb := self.knowledge_base()) is None:
+            raise InvalidInput(f"{work} needs a knowledge base. Name one with --kb.")
+        return kb
+
+    def _scope_notes(self, corpus: Corpus, result: Result) -> list[str]:
+        alarms = result.false_alarms
+        local = self.kb_names and not any(self.catalog.status(n).live for n in self.kb_names)
+        if not local or (total := sum(alarms.values())) < FEWEST_FALSE_ALARMS:
+            return []
+        links = Counter(i for d in corpus.documents for a in d.annotations for i in a.labels)
+        if not (scope := suggest_scope(map(self.catalog.graph, self.kb_names), links, alarms)):
+            return []
+        return [describe_scope(scope, links.total(), total)]
+
     def _linker(self) -> Linker:
         self.knowledge_base()
         return self._engine.linker()
@@ -264,7 +304,7 @@ class Linkwright:
                         " tuple of labels."
                     )
         if self.knowledge_base() is not None:
-            self.catalog.resolve(self.kb_names, _labels(corpus))
+            self.catalog.resolve(self.kb_names, _labels(corpus), _LONGEST_LOOKUP_SECONDS)
         return corpus
 
 

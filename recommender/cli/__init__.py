@@ -16,6 +16,8 @@ _COMMANDS = [
     "link",
     "evaluate",
     "simulate",
+    "audit",
+    "missing",
     "align",
     "worker",
     "backup",

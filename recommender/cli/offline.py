@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -84,6 +85,30 @@ json_option = click.option(
     callback=writable,
     help="Also write everything to this JSON file. With '-', print only the JSON.",
 )
+
+
+def _report_name(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    if path and path != Path("-") and path.suffix.lower() not in ("", ".csv", ".html", ".htm"):
+        raise click.BadParameter("it must end in .csv or .html.")
+    return None if path == Path("-") else path
+
+
+report_option = click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, writable=True, allow_dash=True, path_type=Path),
+    callback=_report_name,
+    help="A .csv file, or an .html page to read.  [default: CSV on standard output]",
+)
+
+
+def write_report(output: Path | None, report: bytes) -> None:
+    from recommender.corpora.outputs import write_whole
+
+    if output:
+        write_whole(output, report)
+    else:
+        click.echo(report.removeprefix(codecs.BOM_UTF8), nl=False)
 
 
 def check_json(path: Path | None, inputs: Sequence[Path], force: bool) -> None:

@@ -82,7 +82,7 @@ def cross_validation(documents: Sequence[Document], folds: int) -> list[Round]:
     if folds < 2:
         raise InvalidInput("Cross-validation needs at least 2 folds.")
     if len({document.text for document in documents}) == 1:
-        documents = _in_parts(documents, folds)
+        documents = [part for _, part in cut_into_parts(documents, folds)]
     fold = {text: n % folds for n, text in enumerate(dict.fromkeys(d.text for d in documents))}
     if len(fold) < 2:
         raise InvalidInput("Cross-validation needs two documents, or one with several sentences.")
@@ -117,8 +117,8 @@ def _annotated_part(document: Document) -> Document:
     return _excerpt(document, 0, max(annotation.end for annotation in document.annotations))
 
 
-def _in_parts(versions: Sequence[Document], count: int) -> list[Document]:
-    """Parts of about equal length, cut between sentences and never through an annotation."""
+def cut_into_parts(versions: Sequence[Document], count: int) -> list[tuple[int, Document]]:
+    """Of about equal length, cut between sentences and not in an annotation; with their offsets."""
     length = len(versions[0].text)
     allowed = np.zeros(length + 1, bool)
     allowed[sentence_begins(versions[0])] = True
@@ -129,7 +129,7 @@ def _in_parts(versions: Sequence[Document], count: int) -> list[Document]:
     evenly = np.linspace(0, length, count + 1)[1:-1] if places.size else ()
     cuts = [int(places[abs(places - place).argmin()]) for place in evenly]
     return [
-        _excerpt(version, begin, end)
+        (begin, _excerpt(version, begin, end))
         for begin, end in pairwise(sorted({0, *cuts, length}))
         for version in versions
     ]

@@ -14,7 +14,7 @@ from typing import IO, Any
 import numpy as np
 
 from kb.plumbing import replacing
-from recommender.alignment.formats.tables import as_text
+from recommender.alignment.formats import as_text
 from recommender.corpora.sources import Source
 from recommender.corpora.tei.writing import RESPONSIBLE
 from recommender.documents import Annotation, Document, Mention

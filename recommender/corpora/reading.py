@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from tqdm import tqdm
 
 from kb.archives import open_zip
+from kb.export_layout import export_files
 from kb.tei import files_in
 from recommender.corpora.corpus import Corpus
 from recommender.corpora.nif import read_nif
@@ -88,9 +89,9 @@ def read_corpus(
 def _unpack_xmi(path: Path, folder: Path) -> list[Path]:
     """INCEpTION exports a single document as a zip of its XMI. Empty for a project export."""
     with open_zip(path) as archive:
-        members = archive.namelist()
-        if any(Path(member).match("exportedproject*.json") for member in members):
+        if export_files(archive):
             return []
+        members = archive.namelist()
         try:
             archive.extractall(folder, [m for m in members if m.lower().endswith((".xmi", ".xml"))])
         except Exception as error:  # zipfile passes on whatever its decompressors raise

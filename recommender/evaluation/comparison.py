@@ -34,6 +34,7 @@ class Result:
     commonest_errors: list[Error]
     names: dict[str, str]
     """Of the entities in those errors, by IRI."""
+    false_alarms: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -129,4 +130,5 @@ class _Trial:
             self._card.error_counts(),
             commonest,
             {iri: entity.label for iri, entity in entities.items()},
+            self._card.false_alarms(),
         )

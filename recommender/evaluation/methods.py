@@ -1,13 +1,9 @@
 """The names by which commands choose methods."""
 
 from collections.abc import Sequence
-from typing import Any, get_args
 
 from recommender.errors import InvalidInput
-from recommender.linking.method import DetectorName, Method, RankerName
-
-DETECTORS: tuple[Any, ...] = get_args(DetectorName)
-RANKERS: tuple[Any, ...] = get_args(RankerName)
+from recommender.linking.method import DETECTORS, RANKERS, Method
 
 PAPER_METHODS = {
     "string": Method("string", "most-frequent"),
@@ -44,9 +40,7 @@ def parse_methods(names: Sequence[str], default: Method, has_kb: bool) -> dict[s
 
 def parse_rankers(names: Sequence[str]) -> dict[str, Method]:
     """For spans that are given, so none of these spends time on fitting a detector."""
-    chosen: list[Any] = [
-        one for name in _listed(names) for one in (RANKERS if name == "all" else [name])
-    ]
+    chosen = [one for name in _listed(names) for one in (RANKERS if name == "all" else [name])]
     if unknown := [name for name in chosen if name not in RANKERS]:
         choices = ", ".join(RANKERS)
         raise InvalidInput(f"There is no ranker '{unknown[0]}'. Choose from {choices} and all.")

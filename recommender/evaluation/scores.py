@@ -153,6 +153,14 @@ class Scorecard:
             kinds[fault.kind] += count
         return dict(kinds.most_common())
 
+    def false_alarms(self) -> dict[str, int]:
+        """How often each entity was suggested where nothing is annotated."""
+        alarms: Counter[str] = Counter()
+        for fault, count in self._faults.items():
+            if fault.kind == "not annotated" and fault.suggested:
+                alarms[fault.suggested] += count
+        return dict(alarms.most_common())
+
     def commonest_errors(self, limit: int) -> list[Error]:
         return [
             Error(*fault, count, *self._first_seen[fault])

@@ -1,0 +1,1 @@
+"""Reviews finished work: the links that may be wrong, and the names that a register lacks."""
