@@ -1,21 +1,25 @@
 # The service, with CPU-only torch and the embedding model, so that it runs offline.
 # See docs/deployment.md.
 
-FROM python:3.11-slim-bookworm AS base
+# Any Debian image whose `python` is 3.11, with venv and pip.
+ARG BASE=python:3.11-slim-bookworm
+
+FROM ${BASE} AS base
 # LightGBM needs libgomp. tini passes signals on, which a process 1 would otherwise ignore.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libgomp1 tini \
     && rm -rf /var/lib/apt/lists/*
-ENV HF_HOME=/opt/linkwright/models
 
 
 FROM base AS build
-ENV UV_PYTHON=/opt/linkwright/bin/python UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
+ENV UV_PYTHON=/opt/linkwright/bin/python UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 HF_HOME=/opt/hub
 WORKDIR /src
 RUN python -m venv --without-pip /opt/linkwright \
     && python -m pip install --no-cache-dir --target /opt/uv uv==0.14.0
 COPY deploy/requirements.txt ./
-RUN /opt/uv/bin/uv pip install --torch-backend cpu --requirement requirements.txt
+# One of uv's torch backends. Empty takes the default build, with gigabytes of GPU libraries.
+ARG TORCH=cpu
+RUN /opt/uv/bin/uv pip install ${TORCH:+--torch-backend "$TORCH"} --requirement requirements.txt
 
 # To use another model, name it here and in the setting `embeddings`.
 ARG EMBEDDINGS=sentence-transformers/all-MiniLM-L6-v2
@@ -26,6 +30,9 @@ COPY setup.cfg pyproject.toml README.md LICENSE ./
 COPY kb kb/
 COPY recommender recommender/
 RUN /opt/uv/bin/uv pip install --no-deps . && /opt/uv/bin/uv pip check
+# Only the converted model is shipped, so that no container spends time and memory on converting.
+RUN /opt/linkwright/bin/python -P -c \
+    "import os, recommender.linking.embeddings.manager as m; m.preinstall(os.environ['EMBEDDINGS'])"
 
 
 FROM base

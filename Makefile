@@ -8,12 +8,13 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALL := $(UV) pip install --python $(BIN)/python $(if $(TORCH),--torch-backend $(TORCH))
 
-.PHONY: help demo install test lint pins
+.PHONY: help demo install test lint image pins
 
 help:
 	@echo 'make demo     serve a bundled example (options: ARGS="--port 5001")'
 	@echo 'make install  install the linkwright command into .venv/bin'
 	@echo 'make test     lint, check types and imports, and run the tests'
+	@echo 'make image    build the Dockerfile with buildah and try the result (as root)'
 	@echo 'make pins     update deploy/requirements.txt from setup.cfg'
 
 demo: .venv/installed-demo
@@ -30,6 +31,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+image: .venv/installed-dev
+	@command -v buildah >/dev/null && command -v debootstrap >/dev/null || \
+		{ echo 'Install them first: apt-get install buildah debootstrap'; exit 1; }
+	TORCH=$(TORCH) $(BIN)/pytest -m image $(ARGS)
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

@@ -12,7 +12,7 @@ from tests.servers.support import ROOT
 from tests.ship.support import run
 
 _BUILDER = 65534
-_NETWORK_SETTINGS = re.compile(r"(?i)(PIP|UV|HF_HUB|SSL)_.*|.*_(PROXY|CA_BUNDLE)|HF_ENDPOINT")
+NETWORK_SETTINGS = re.compile(r"(?i)(PIP|UV|HF_HUB|SSL)_.*|.*_(PROXY|CA_BUNDLE)|HF_ENDPOINT")
 
 
 def instructions(dockerfile):
@@ -35,8 +35,8 @@ def give(path, uid):
 class Replay:
     """Absolute paths move into `root`. One user builds, and the image's own user runs."""
 
-    def __init__(self, root, before_step):
-        self.root, self._before_step = root, before_step
+    def __init__(self, root, before_step, **arguments):
+        self.root, self._before_step, self._arguments = root, before_step, arguments
         self.skipped = []
         self.stated = {}
         (root / "bin").mkdir()
@@ -55,6 +55,7 @@ class Replay:
             elif word in {"ENV", "ARG"}:
                 pairs = (pair.split("=", 1) for pair in shlex.split(rest))
                 self.env |= {name: Template(value).substitute(self.env) for name, value in pairs}
+                self.env |= self._arguments
             elif word == "WORKDIR":
                 self.folder = Path(rest)
                 self.folder.mkdir(exist_ok=True)
@@ -71,9 +72,9 @@ class Replay:
     def command(self, word):
         return json.loads(self.stated[word][self.stated[word].index("[") :])
 
-    def options(self, **env):
-        """For subprocess, to run a command as in the container."""
-        return {"cwd": self.folder, "env": self.env | env, **as_user(self.user)}
+    def inside(self, *command, **env):
+        """The arguments and options for subprocess that run a command as in the container."""
+        return command, {"cwd": self.folder, "env": self.env | env, **as_user(self.user)}
 
     def _copy(self, *paths):
         *sources, target = paths
@@ -92,9 +93,9 @@ class Replay:
         if step.startswith(("apt-get", "useradd")):
             self.skipped.append(step.split()[0])
             return
-        step = self._before_step(self, step)
+        self._before_step(self, step)
         give(self.root, _BUILDER)
-        network = {k: v for k, v in os.environ.items() if _NETWORK_SETTINGS.fullmatch(k)}
+        network = {k: v for k, v in os.environ.items() if NETWORK_SETTINGS.fullmatch(k)}
         # Compiling all of torch takes a minute, and shows nothing.
         env = network | self.env | {"HOME": str(self.root), "UV_COMPILE_BYTECODE": "0"}
         run("sh", "-c", step, cwd=self.folder, env=env, umask=0o022, **as_user(_BUILDER))

@@ -15,9 +15,9 @@ TOOLS = CACHE / "ship"
 UV = Path(sys.executable).with_name("uv")
 
 
-def run(*command, **options):
+def run(*command, timeout=900, **options):
     """The output of a command that must succeed."""
-    done = subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
     assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
     return done.stdout
 

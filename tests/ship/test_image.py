@@ -1,6 +1,7 @@
-"""The Dockerfile's own install and start steps."""
+"""The Dockerfile: really built by `make image`, and followed step by step in a folder by CI."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -14,8 +15,14 @@ from recommender.linking.method import DEFAULT_EMBEDDING_MODEL
 from tests.conftest import eventually
 from tests.requests import Annotator, marked
 from tests.servers.support import ROOT, free_port, require, running
+from tests.ship.buildah import Container
 from tests.ship.dockerfile import Replay, instructions
 from tests.ship.support import UV, best_links, curl, run
+
+HEART_ATTACK = "http://example.org/infarction"
+MORE_ENTITIES = f"""
+<{HEART_ATTACK}> <http://www.w3.org/2000/01/rdf-schema#label> "myocardial infarction" .
+"""
 
 
 def test_the_default_model_is_the_one_baked_in():
@@ -23,63 +30,82 @@ def test_the_default_model_is_the_one_baked_in():
 
 
 def lend_torch(replay, step):
-    """CI cannot reach the index of CPU builds, so the default build of that version stands in."""
-    if "--torch-backend cpu" in step:
+    """From this machine's cache. CI cannot reach the index of CPU builds."""
+    if "--torch-backend" in step:
         pins, python = ROOT / "deploy/requirements.txt", replay.env["UV_PYTHON"]
         run(UV, "pip", "install", "--python", python, "--constraint", pins, "torch")
-    return step.replace("--torch-backend cpu", "")
 
 
-@pytest.fixture(scope="module")
-def image():
-    require(shutil.which("tini"), "tini")
+@pytest.fixture(
+    params=[
+        pytest.param("replayed", marks=pytest.mark.servers),
+        pytest.param("built", marks=pytest.mark.image),
+    ]
+)
+def image(request):
     # pytest's own folders are closed to other users.
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
-        replay = Replay(Path(folder), lend_torch)
+        if request.param == "built":
+            yield Container(Path(folder), TORCH=os.environ.get("TORCH", ""))
+            return
+        require(shutil.which("tini"), "tini")
+        replay = Replay(Path(folder), lend_torch, TORCH="")
         replay.build(ROOT / "Dockerfile")
         assert replay.skipped == ["apt-get", "useradd"]
         yield replay
 
 
-@pytest.mark.servers
 def test_it_serves_offline_backs_up_and_stops_cleanly(image, tmp_path):
     port, log = free_port(), tmp_path / "container.log"
-    kb = shutil.copy(FOLDER / "letters.ttl", image.root)
     url = f"http://127.0.0.1:{port}"
     # The public URL asks for a token, as the image's 0.0.0.0 would.
-    inside = image.options(
-        LINKWRIGHT_KB=kb,
-        LINKWRIGHT_HOST="127.0.0.1",
-        LINKWRIGHT_PORT=str(port),
-        LINKWRIGHT_PUBLIC_URL=url,
-    )
+    env = {"KB": "letters.ttl", "HOST": "127.0.0.1", "PORT": str(port), "PUBLIC_URL": url}
+    env = {f"LINKWRIGHT_{name}": value for name, value in env.items()}
+
+    def call(*command, **given):
+        arguments, options = image.inside(*command, **env)
+        return run(*arguments, **options, **given)
 
     def healthy():
-        check = subprocess.run(image.command("HEALTHCHECK"), capture_output=True, **inside)
-        return check.returncode == 0
+        arguments, options = image.inside(*image.command("HEALTHCHECK"), **env)
+        return subprocess.run(arguments, capture_output=True, **options).returncode == 0
+
+    def link(**asked):
+        return best_links(curl("--data", json.dumps(asked), f"{linker}/link"))
+
+    def train(source):
+        body = Annotator("alice").train_body([marked(source)]).decode()
+        curl("--data-binary", body, f"{linker}/train?wait=true")
+
+    def suggested(mention):
+        alice = Annotator("alice")
+        body = alice.predict_body(marked(f"He had a [{mention}].")).decode()
+        reply = curl("--data-binary", body, f"{linker}/predict").encode()
+        return [suggestion.label for suggestion in alice.suggestions(reply)]
 
     assert image.user != 0
+    assert int(call("id", "-u")) == image.user or os.geteuid() != 0
+    call("tee", "letters.ttl", input=(FOLDER / "letters.ttl").read_text() + MORE_ENTITIES)
     assert not healthy()
-    start = image.command("ENTRYPOINT") + image.command("CMD")
-    with running(start, port, log, **inside) as container:
+    start = *image.command("ENTRYPOINT"), *image.command("CMD")
+    arguments, options = image.inside("sh", "-c", 'echo $$ > pid && exec "$@"', "-", *start, **env)
+    with running(arguments, port, log, **options) as container:
         eventually(healthy)
-        report = run("linkwright", "doctor", **inside)
+        report = call("linkwright", "doctor")
         assert re.search(rf"ok +Embeddings: {DEFAULT_EMBEDDING_MODEL}", report)
         linker, token = re.search(rf"({url}/t/(\w+)/linker) ", report).groups()
-
-        def train(source):
-            body = Annotator("alice").train_body([marked(source)]).decode()
-            curl("--data-binary", body, f"{linker}/train?wait=true")
+        eventually(lambda: HEART_ATTACK in suggested("heart attack"))
+        assert not call("find", ".", "-name", "*.onnx")
 
         train(f"The [Curator|{LETTERS}hooke] wrote.")
-        run("linkwright", "backup", "backup.db", **inside)
+        call("linkwright", "backup", "backup.db")
         train(f"The [Curator|{LETTERS}papin] wrote.")
-        run("linkwright", "restore", "backup.db", **inside)
-        asked = json.dumps({"text": "The Curator is ill.", "user": "alice"})
-        assert best_links(curl("--data", asked, f"{linker}/link"))["Curator"] == f"{LETTERS}hooke"
+        call("linkwright", "restore", "backup.db")
+        assert link(text="The Curator is ill.", user="alice")["Curator"] == f"{LETTERS}hooke"
 
-    assert container.returncode == 0
+        call("sh", "-c", 'kill -TERM "$(cat pid)"')
+        assert container.wait(30) == 0
     assert not healthy()
     assert token not in log.read_text()
     assert "Traceback" not in log.read_text()

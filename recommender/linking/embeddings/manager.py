@@ -37,8 +37,12 @@ def _identity(model: str) -> str:
     return " ".join([model, *(f"{f.stat().st_size}:{f.stat().st_mtime_ns}" for f in files)])
 
 
-def preinstalled(model: str) -> Path:
-    """Where an image keeps a model that was converted when it was built."""
+def preinstall(model: str) -> None:
+    """Converts the model into the Python environment, where every data folder finds it."""
+    load_model(model, _preinstalled(model))
+
+
+def _preinstalled(model: str) -> Path:
     return Path(sys.prefix, "share", "linkwright", _file_name(_identity(model)))
 
 
@@ -89,7 +93,7 @@ class Embeddings:
 
     def _locate(self) -> None:
         self._folder = self._root / _file_name(_identity(self.model))
-        shipped = preinstalled(self.model)
+        shipped = _preinstalled(self.model)
         self._converted = shipped if shipped.is_dir() else self._folder / "model"
 
     def word_classes(self) -> WordClasses | None:
