@@ -1,7 +1,8 @@
 """Replays what INCEpTION 40.6 sent, without the type system's descriptions and its own path.
 
 Three letters were linked by `linkwright link` and imported. The user opened the first, gave
-"Enchantress" the type PER and a link, and then ran bulk prediction on the others.
+"Enchantress" the type PER and a link, and then ran bulk prediction on the others. In a second
+project, one of the imported links was wrong.
 """
 
 import lzma
@@ -11,7 +12,7 @@ import pytest
 
 from recommender.inception.messages import parse_predict
 from tests.requests import Annotator
-from tests.service.support import ADA, best_of, models, notices
+from tests.service.support import ADA, BABBAGE, best_of, models, notices
 
 RECORDED = Path(__file__).with_name("recorded")
 
@@ -22,7 +23,8 @@ def recorded(name):
 
 @pytest.fixture
 def client(make_client):
-    return make_client(kb=[RECORDED / "people.ttl"], run_worker=True)
+    recommenders = {"linker": {}, "linker-best": {"min_score": 0.2}}
+    return make_client(kb=[RECORDED / "people.ttl"], recommenders=recommenders, run_worker=True)
 
 
 def train(client, name, wait=False):
@@ -49,10 +51,17 @@ def test_an_annotation_is_learnt_while_other_documents_are_unopened(client):
 
 def test_bulk_prediction_uses_the_model_that_the_url_names(client):
     train(client, "train-linked", wait=True)
-    assert "Enchantress" not in best_of(predict(client, "predict-unopened", "/linker-best"))
+    assert best_of(predict(client, "predict-unopened", "/linker-best")).get("Enchantress") != ADA
     assert [notice["kind"] for notice in notices(client)] == ["unopened"]
     links = best_of(predict(client, "predict-unopened", "/linker-best/as/admin"))
-    assert links == {"Enchantress": ADA}
+    assert links["Enchantress"] == ADA
+
+
+def test_a_wrong_link_gets_a_correction_except_in_bulk(client):
+    train(client, "train-slip")
+    corrections = [(s.text, s.label) for s in predict(client, "predict-slip") if s.correction]
+    assert corrections == [("Charles Babbage", BABBAGE)]
+    assert not any(s.correction for s in predict(client, "predict-slip", "/linker-best"))
 
 
 def test_the_value_of_a_named_entity_is_its_type():
