@@ -2,6 +2,9 @@
 
 import io
 import random
+import sqlite3
+import struct
+from contextlib import closing
 
 import pytest
 from sqlalchemy import Engine, event
@@ -10,6 +13,8 @@ from recommender.services.worker.loop import Worker
 from tests.alignment.namesakes import smiths
 from tests.alignment.support import create, family
 from tests.conftest import eventually
+from tests.service.test_migrations import unpack
+from tests.shared import needs_shared_data
 
 URL = "/alignments/t"
 ADA, BYRON = ["l:ada", "r:ada"], ["l:byron", "r:byron"]
@@ -234,6 +239,19 @@ def test_a_side_is_narrowed_and_renamed_without_its_file(client):
     assert left["source"] == "ours.csv"
 
 
+def test_labels_follow_their_rows_in_a_table_without_ids(client):
+    ours, theirs = "name,born\nAda,1815\nMary,1780\nJohn,1792", "id,name\na,Ada\nm,Mary\nj,John"
+    upload(client, ours, theirs)
+    decide(client, "ann", ("2", "match", "a"), ("3", "match", "m"))
+    upload(client, "name,born\nCharles,1791\nSam,1791\nMary,1779\nJohn,1792\nAda,1815", theirs)
+    rows = get(client, "decisions")["decisions"]
+    assert {(row["left"]["name"], row["right"]["node"]) for row in rows} == {
+        ("Ada", "a"),
+        ("Mary", "m"),
+    }
+    assert upload(client, "name,born\nJohn,1792\nA,1\nB,2\nC,3\nD,4", theirs).status_code == 409
+
+
 def test_a_deleted_users_name_leaves_and_their_decisions_stay(idle):
     decide(idle, "zebedee", ("l:ada", "match", "r:ada"))
     idle.post(f"{URL}/next", json={"annotator": "zebedee"})
@@ -277,3 +295,23 @@ def test_a_large_task_is_written_in_parts_so_that_trains_get_their_turn(client):
     finally:
         event.remove(Engine, "before_cursor_execute", count)
     assert sum(written) > 25e6 > 5e6 > max(written)
+
+
+@needs_shared_data
+def test_a_task_of_format_1_keeps_who_decided_what_and_gets_a_new_fit(make_client, tmp_path):
+    stored = unpack("linkwright.db", tmp_path / "data" / "linkwright.db")
+    with closing(sqlite3.connect(stored)) as database, database:
+        database.execute("UPDATE alignment_labels SET annotator = 'ann' WHERE number = 3")
+        seeds = "INSERT INTO alignment_labels VALUES ('old', 1, '(stated in the graphs)', 0, ?)"
+        database.execute(seeds, [struct.pack("<2i", 1, 1)])
+    client = make_client(run_worker=True)
+    rows = client.get("/alignments/old/decisions").json["decisions"]
+    assert [(r["left"]["name"], r["relation"], r["status"], r["annotator"]) for r in rows] == [
+        ("Michael", "exclusive", "confirmed", "ann"),
+        ("Ada", "match", "confirmed", ""),
+        ("Charles", "match", "stated", ""),
+    ]
+    eventually(lambda: client.get("/alignments/old").json["estimate"]["precision"])
+    seen = client.get("/alignments/old").json["generation"]
+    undone = client.post("/alignments/old/undo", json={"annotator": "ann", "seen": seen})
+    assert undone.json["removed"]["exclusive"]["left"] == ["l4"]

@@ -9,14 +9,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from kb.plumbing import decode_json
 from recommender.alignment import sources
-from recommender.alignment.decisions import Batch, Decisions, among
+from recommender.alignment.decisions import Decisions
 from recommender.alignment.formats.labels import read_labels
 from recommender.alignment.graphs import SIDES, Graph, Graphs
-from recommender.alignment.labels import NOBODY, Labels
+from recommender.alignment.labels import Labels
+from recommender.alignment.rereading import carry_over, with_stated
 from recommender.alignment.selection import Selection, report, select
 from recommender.errors import Conflict, InvalidInput
 from recommender.services.alignment import tasks
@@ -55,8 +54,10 @@ def create(service: Service, job: Job, name: str, order: CreateWithFiles) -> dic
             if store.find_task(connection, name):
                 old = State.read(connection, name)
                 created, generation = old.task.created, old.task.generation + 1
-                earlier, dropped = _carry_over(old, graphs, settings.drop_stale_labels)
-            batches = _with_stated(earlier, stated, generation)
+                earlier, dropped = carry_over(
+                    old.decisions, old.graphs, graphs, settings.drop_stale_labels
+                )
+            batches = with_stated(earlier, stated, generation, time.time())
             task = TaskRecord(
                 name=name,
                 revision=revision,
@@ -148,46 +149,6 @@ def _read_side(
             f"There is no knowledge base {source.kb!r}. Configured: {', '.join(known) or 'none'}."
         )
     return source.kb, sources.from_knowledge_base(service.catalog.graph(source.kb), source.names)
-
-
-def _carry_over(old: State, graphs: Graphs, drop_stale: bool) -> tuple[Decisions, int]:
-    """The batches with their nodes' new positions, and how many labels that has cost."""
-    gone = NOBODY - 1
-    # The last place is for NOBODY, which stays itself.
-    moves = [
-        np.array([*(new.positions.get(node, gone) for node in before.nodes), NOBODY], np.int32)
-        for before, new in zip(old.graphs, graphs, strict=True)
-    ]
-
-    def moved(rows: np.ndarray) -> np.ndarray:
-        return np.column_stack([moves[0][rows[:, 0]], moves[1][rows[:, 1]], rows[:, 2]])
-
-    seeds = [batch.number for batch in old.decisions.batches if batch.origin == "graphs"]
-    given = old.decisions.rows[~np.isin(old.decisions.numbers, seeds)]
-    lost = moved(given)[:, :2] == gone
-    for side in (0, 1):
-        if len(stale := np.unique(given[lost[:, side], side])) and not drop_stale:
-            raise Conflict(
-                f"The new {SIDES[side]} graph lacks {len(stale):,} of the nodes that have labels, "
-                f"such as {old.graphs[side].nodes[stale[0]]!r}. Nothing was changed. Use another "
-                "task name, or set drop_stale_labels to give up those labels and keep the rest."
-            )
-    carried = []
-    for batch in old.decisions.batches:
-        rows = moved(batch.rows)
-        if len(rows := rows[(rows != gone).all(axis=1)]):
-            carried.append(batch._replace(rows=rows))
-    return Decisions(carried), int(lost.any(axis=1).sum())
-
-
-def _with_stated(earlier: Decisions, stated: Labels, number: int) -> list[Batch]:
-    """What the graphs state now takes the place of what they stated before."""
-    kept = [batch for batch in earlier.batches if batch.origin != "graphs"]
-    before = Labels(*(batch.rows for batch in earlier.batches if batch.origin == "graphs"))
-    again = among(stated.table, before.table)
-    new = Decisions(kept).news(stated.table[~again], "", "graphs")
-    rows = np.concatenate([stated.table[again], new])
-    return [*kept, Batch(number, "", time.time(), "graphs", rows)] if len(rows) else kept
 
 
 @contextmanager
