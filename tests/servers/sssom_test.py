@@ -14,10 +14,13 @@ pytestmark = pytest.mark.servers
 
 PYTHON = CACHE / "sssom/bin/python"
 READ = """
-import json, sys
+import copy, json, sys
 from sssom.parsers import parse_sssom_rdf, parse_sssom_table
+from sssom.validators import validate
 
 sets = parse_sssom_table(sys.argv[1]), parse_sssom_rdf(sys.argv[2])
+validate(sets[0])
+copy.deepcopy(sets[0]).clean_prefix_map()
 print(json.dumps([
     [
         [each.converter.expand(row[end + "_id"], passthrough=True) for end in ("subject", "object")]

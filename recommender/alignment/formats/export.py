@@ -30,8 +30,10 @@ _SSSOM_COLUMNS = (
 _LICENSE = f"{iris.SSSOM}license/unspecified"
 # A spreadsheet can call nothing from a cell such as "-ase enzymes", but it can from these.
 _CALL = re.compile(r"=|[+\-@].*[(|!]")
-# The local part of a CURIE is ASCII, and the rest of an IRI must go into its prefix.
-_LOCAL = re.compile(r"[A-Za-z0-9._~!$&'()*+,;=@%-]*")
+# The local part of a CURIE is ASCII, so the rest of an IRI must go into its prefix.
+_ASCII = re.compile(r"[\w.~!$&'()*+,;=@%/#:?-]*", re.ASCII)
+# sssom-py also wants it to begin with a letter or digit.
+_TO_LAST_SEGMENT = re.compile(r"(.*[/#:](?=\w))?")
 
 
 class Link(NamedTuple):
@@ -189,11 +191,13 @@ class _Prefixes(dict[str, str]):
 
     def __init__(self) -> None:
         known = {namespace: prefix for prefix, namespace in iris.PREFIXES.items()}
-        super().__init__(known | {"urn:linkwright:": "linkwright"})
+        # sssom-py takes the set's own id for a CURIE with the prefix "urn".
+        super().__init__(known | {"urn:": "urn", "urn:linkwright:": "linkwright"})
         self._known = len(self)
 
     def curie(self, iri: str) -> str:
-        cut = len(iri) - len(_LOCAL.findall(iri[::-1])[0])
+        cut = len(iri) - len(_ASCII.findall(iri[::-1])[0])
+        cut += len(_TO_LAST_SEGMENT.findall(iri[cut:])[0])
         return f"{self.setdefault(iri[:cut], f'ns{len(self) - self._known + 1}')}:{iri[cut:]}"
 
 
