@@ -207,7 +207,7 @@ def test_inferred_links_are_confirmed_by_the_page_and_labels_imported(task):
     expect(page.locator(".stage[aria-busy=true]")).to_have_count(0)
     assert len(task.stored()) == 19
 
-    page.keyboard.press("i")
+    page.get_by_label("Show").press("i")
     table = "left,right,match\nl1588,r1603,no\nl1603,r1611,maybe"
     page.get_by_label("A table").set_input_files(file("checked.csv", table))
     assert_accessible(page)

@@ -27,7 +27,9 @@ export function listenForKeys(view, actions, other, signal) {
   function onkeydown(event) {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || !view.checkVisibility()) return;
-    if (document.querySelector("dialog[open]") || target.matches("input, select")) return;
+    if (document.querySelector("dialog[open]") || target.matches("input")) return;
+    // A list to choose from keeps its arrows, but not the letters.
+    if (target.matches("select") && key.length > 1) return;
     if (key === "Enter" && target.closest("a, button")) return;
     const action = actions.find((each) => each.key.toLowerCase() === key.toLowerCase());
     if (action || other(event)) event.preventDefault();
