@@ -1,13 +1,18 @@
 import os
 from pathlib import Path
 
+import click
 import pytest
+from click.testing import CliRunner
 
 from kb.plumbing import replacing
+from recommender.cli import main
 from recommender.errors import InvalidInput
 from recommender.overwriting import check_outputs, starts_with
 
 OURS = starts_with("document,begin")
+READ_OR_KEPT = {"config", "data_dir"}
+SUFFIXES = {"--output": ".csv", "--json": ".json", "--plot": ".png"}
 
 
 @pytest.fixture
@@ -56,3 +61,31 @@ def test_a_replaced_file_keeps_its_links_and_permissions(earlier, tmp_path):
     with replacing(tmp_path / "latest") as draft:
         draft.write_text("new")
     assert (earlier.read_text(), earlier.stat().st_mode & 0o777) == ("new", 0o640)
+
+
+def output_options(command=main, words=()):
+    """Every option of every command that names a file which need not exist yet."""
+    if isinstance(command, click.Group):
+        for name in command.list_commands(None):
+            yield from output_options(command.get_command(None, name), (*words, name))
+        return
+    for option in command.params:
+        written = isinstance(option.type, click.Path) and not option.type.exists
+        if written and isinstance(option, click.Option) and option.name not in READ_OR_KEPT:
+            yield " ".join(words), option.opts[0]
+
+
+@pytest.mark.parametrize(("command", "option"), list(output_options()))
+def test_no_command_writes_over_a_foreign_file(command, option, people_kb, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mine = tmp_path / f"mine{SUFFIXES[option]}"
+    mine.write_text("my own notes")
+    Path("letter.txt").write_text("By Ada Lovelace.")
+    inputs = ["letter.txt", "--kb", str(people_kb), "--no-embeddings"]
+    if command.startswith("align"):
+        Path("gold.tsv").write_text("http://example.org/ada\thttp://example.org/ada\n")
+        gold = ["--gold", "gold.tsv"] if "simulate" in command else []
+        inputs = [str(people_kb), str(people_kb), *gold]
+    result = CliRunner().invoke(main, [*command.split(), *inputs, option, str(mine), "--force"])
+    assert "no earlier output" in result.output
+    assert (result.exit_code, mine.read_text()) == (1, "my own notes")
