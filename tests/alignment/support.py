@@ -25,6 +25,10 @@ def generated(size=400, **shape):
     return generate(size, **{"degree": 8, "relations": 12, "kept": 0.85, "exclusive": 0.1} | shape)
 
 
+def word(number, letters="abcdefghijklmnopqrst"):
+    return "".join(np.random.default_rng(number).choice(list(letters), 9))
+
+
 def as_json(graphs):
     return {
         side: {"triples": [[g.nodes[h], g.relations[r], g.nodes[t]] for h, r, t in g.triples]}

@@ -7,7 +7,7 @@ from recommender.alignment.graphs import Graph, Record
 from recommender.alignment.labels import NOBODY, Label, Labels
 from recommender.alignment.matching import Matching
 from recommender.alignment.task import Task
-from tests.alignment.support import generated, share_found
+from tests.alignment.support import generated, share_found, word
 
 
 def renamed(graphs, matches, left, right):
@@ -18,10 +18,6 @@ def renamed(graphs, matches, left, right):
         all_names = [Record.named(names.get(node, "")) for node in range(len(graph))]
         named.append(Graph(graph.nodes, all_names, graph.relations, graph.triples))
     return tuple(named)
-
-
-def word(number, letters="abcdefghijklmnopqrst"):
-    return "".join(np.random.default_rng(number).choice(list(letters), 9))
 
 
 def test_a_few_labels_align_the_rest():
@@ -123,9 +119,17 @@ def test_the_gcn_learns_stops_early_and_forgets_what_is_undone():
     graphs, matches = generated(120, skew=0.3)
     task, steps = Task(graphs, "gcn"), []
     assert share_found(task.fit(Labels(matches[:60]), steps.append), matches[60:]) > 0.5
-    assert 10 < sum("validation" in step for step in steps) < 100
+    assert 3 < sum("validation" in step for step in steps) < 100
     fewer = Labels(matches[:2])
     assert task.fit(fewer).to_bytes() == task.afresh().fit(fewer).to_bytes()
+
+
+def test_the_gcn_takes_a_few_more_matches_in_without_starting_anew():
+    graphs, matches = generated(120, skew=0.3)
+    task, steps = Task(graphs, "gcn"), []
+    task.fit(Labels(matches[:55]))
+    assert share_found(task.fit(Labels(matches[:60]), steps.append), matches[60:]) > 0.5
+    assert steps and not any("validation" in step for step in steps)
 
 
 def test_loops_compile_where_no_cache_can_be_written(monkeypatch):

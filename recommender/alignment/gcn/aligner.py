@@ -6,14 +6,18 @@ import numpy as np
 import torch
 from scipy.special import expit
 
-from recommender.alignment.gcn.loss import margin_gradient
+from recommender.alignment.gcn.loss import distances_to, margin_gradient
 from recommender.alignment.gcn.model import Model
 from recommender.alignment.graphs import Graphs
 from recommender.alignment.labels import Labels
 from recommender.alignment.matching import Matching
 
 NEGATIVES = 50
-MAX_EPOCHS, VALIDATE_EVERY, PATIENCE = 4000, 20, 200
+MAX_EPOCHS, VALIDATE_EVERY = 4000, 10
+# Training ends after this many epochs without a gain, or as many as led to the last gain.
+PATIENCE, MOST_PATIENCE, LEAST_GAIN = 40, 200, 0.002
+# Epochs for a few more matches, and the share of new ones from which training starts anew.
+TOP_UP, REGROWN = 12, 0.2
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 500
 CANDIDATES = 30
 _RIVALS_IN_VALIDATION = 2000
@@ -23,12 +27,12 @@ _BLOCK = 1 << 22
 
 
 class Gcn:
-    """Each fit starts from the one before, unless a match has been taken back since."""
+    """A fit with a few more matches goes on from the one before."""
 
     def __init__(self, graphs: Graphs) -> None:
         self.model = Model(graphs)
         self._offset = np.array([0, len(graphs[0])])
-        self._learnt = Labels()
+        self._learnt, self._started_with = Labels(), 0
         self._rivals: list[torch.Tensor] = []
 
     def train(
@@ -39,8 +43,9 @@ class Gcn:
         progress: Callable[[str], None],
     ) -> None:
         """`removed` are the nodes of each side that are never sampled as negatives."""
-        if len(Labels(self._learnt.matches) - labels):
-            self.model = Model(graphs)
+        before, now = Labels(self._learnt.matches), Labels(labels.matches)
+        if anew := len(before - now) or len(now) > (1 + REGROWN) * self._started_with:
+            self.model, self._started_with = Model(graphs), len(now)
         self.model.connect(graphs)
         self._learnt, self._free = labels, labels.unlabelled(graphs)
         self._rivals = [
@@ -50,20 +55,22 @@ class Gcn:
         if not len(labels.matches):
             return
         matches = self._tensor(labels.matches + self._offset)
-        # Chosen by a hash, so that what is held out stays so while labels are added.
-        lots = labels.matches[:, 0].astype(np.int64) * 2654435761 % 1000
-        held_out = self._tensor(lots < 1000 * min(HELD_OUT_SHARE, MOST_HELD_OUT / len(matches)))
-        optimizer = torch.optim.Adam([self.model.embeddings], lr=1.0, fused=True)
-        epochs = 0
-        if held_out.any() and not held_out.all():
-            epochs = self._train_until_stopped(
-                optimizer, matches[~held_out], matches[held_out], progress
-            )
-        # The held-out matches are labels too, and too dear to leave unused.
-        for epoch in range(max(PATIENCE // 2, epochs // 4)):
-            if epoch % VALIDATE_EVERY == 0:
-                progress(f"Training the GCN on all matches, epoch {epoch}")
-            self._step(optimizer, matches)
+        epochs = TOP_UP if now != before or any(map(len, removed)) else 0
+        if anew:
+            lots = labels.matches[:, 0].astype(np.int64) * 2654435761 % 1000
+            held_out = self._tensor(lots < 1000 * min(HELD_OUT_SHARE, MOST_HELD_OUT / len(matches)))
+            self._optimizer = torch.optim.Adam([self.model.embeddings], lr=1.0, fused=True)
+            if held_out.any() and not held_out.all():
+                self.model.start_from(matches[~held_out])
+                best = self._train_until_stopped(matches[~held_out], matches[held_out], progress)
+                # The held-out matches are labels too, and too dear to leave unused.
+                epochs = max(2 * TOP_UP, best // 4)
+            else:
+                self.model.start_from(matches)
+                epochs = PATIENCE
+        for epoch in range(epochs):
+            progress(f"Training the GCN on all matches, epoch {epoch + 1}")
+            self._step(matches)
 
     def vectors(self, dropout: torch.Generator | None = None) -> torch.Tensor:
         with torch.no_grad():
@@ -120,7 +127,6 @@ class Gcn:
 
     def _train_until_stopped(
         self,
-        optimizer: torch.optim.Optimizer,
         training: torch.Tensor,
         validation: torch.Tensor,
         progress: Callable[[str], None],
@@ -130,24 +136,24 @@ class Gcn:
         embeddings = self.model.embeddings
         best, best_epoch, best_state = -1.0, 0, embeddings.detach().clone()
         for epoch in range(1, MAX_EPOCHS + 1):
-            self._step(optimizer, training)
+            self._step(training)
             if epoch % VALIDATE_EVERY:
                 continue
             quality = _mean_reciprocal_rank(self.vectors(), validation, rivals)
             progress(f"Training the GCN, epoch {epoch}, validation MRR {quality:.3f}")
-            if quality > best:
+            if quality > best + LEAST_GAIN:
                 best, best_epoch, best_state = quality, epoch, embeddings.detach().clone()
-            elif epoch - best_epoch >= PATIENCE:
+            elif epoch - best_epoch >= min(MOST_PATIENCE, max(PATIENCE, best_epoch)):
                 break
         embeddings.detach().copy_(best_state)
         return best_epoch
 
-    def _step(self, optimizer: torch.optim.Optimizer, matches: torch.Tensor) -> None:
+    def _step(self, matches: torch.Tensor) -> None:
         negatives = torch.cat([self._sample(side, (len(matches), NEGATIVES)) for side in (1, 0)])
         vectors = self.model.vectors(self.model.random)
-        optimizer.zero_grad()
+        self._optimizer.zero_grad()
         vectors.backward(margin_gradient(vectors, torch.cat([matches, matches.flip(1)]), negatives))
-        optimizer.step()
+        self._optimizer.step()
 
     def _sample(self, side: int, shape: tuple[int, ...]) -> torch.Tensor:
         rivals, random = self._rivals[side], self.model.random
@@ -155,12 +161,6 @@ class Gcn:
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(array, device=self.model.device)
-
-
-def distances_to(queries: torch.Tensor, among: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
-    """From each query to the rows of `among` in its row of `places`."""
-    blocks = zip(queries.split(64), places.split(64), strict=True)
-    return torch.cat([among[rows].sub_(block[:, None]).abs_().sum(dim=2) for block, rows in blocks])
 
 
 def _mean_reciprocal_rank(

@@ -1,4 +1,4 @@
-"""The margin loss on L1 distances, and its gradient."""
+"""L1 distances, the margin loss on them, and its gradient."""
 
 import numpy as np
 import torch
@@ -29,12 +29,28 @@ def margin_gradient(
     return torch.from_numpy(_gradient(vectors.numpy(), pairs.numpy(), negatives.numpy()))
 
 
+def distances_to(queries: torch.Tensor, among: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
+    """From each query to the rows of `among` in its row of `places`."""
+    if not queries.is_cuda:
+        return torch.from_numpy(_distances(queries.numpy(), among.numpy(), places.numpy()))
+    blocks = zip(queries.split(64), places.split(64), strict=True)
+    return torch.cat([among[rows].sub_(block[:, None]).abs_().sum(dim=2) for block, rows in blocks])
+
+
 @compiled
 def _distance(one: np.ndarray, another: np.ndarray) -> np.float32:
     total = np.float32(0)
     for column in range(len(one)):
         total += abs(one[column] - another[column])
     return total
+
+
+@compiled
+def _distances(queries: np.ndarray, among: np.ndarray, places: np.ndarray) -> np.ndarray:
+    distances = np.empty(places.shape, np.float32)
+    for row, column in np.ndindex(places.shape):
+        distances[row, column] = _distance(queries[row], among[places[row, column]])
+    return distances
 
 
 @compiled

@@ -11,7 +11,9 @@ from recommender.alignment.graphs import Graphs
 
 DIMENSIONS = 200
 # Embeddings are normalised before use, so their first size only sets how far a step turns them.
-_FIRST_SPREAD = 3.0
+_FIRST_SPREAD = 10.0
+# Matches spread their vectors until this share of the nodes has one, or for this many steps.
+_REACHED, _MOST_STEPS = 0.85, 3
 # Convolutions shrink the vectors of a dense graph until every pair is within the margin, and
 # training crawls. At this length two unrelated vectors lie about one and a half margins apart.
 _LENGTH = 0.3
@@ -70,6 +72,22 @@ class Model:
             self._matrix = torch.sparse_csr_tensor(
                 *map(torch.from_numpy, parts), matrix.shape, device=self.device
             )
+
+    def start_from(self, matches: torch.Tensor) -> None:
+        """Gives a match's two nodes one vector, and other nodes the mean of their neighbours'.
+
+        From random vectors, training spends its first few hundred epochs on getting this far.
+        """
+        embeddings = self.embeddings.detach()
+        shared = embeddings[matches[:, 0]]
+        spread = torch.zeros_like(embeddings)
+        spread[matches[:, 0]] = spread[matches[:, 1]] = shared
+        for _ in range(_MOST_STEPS):
+            spread = _Normalise.apply(self._matrix @ spread, _FIRST_SPREAD * DIMENSIONS**0.5)
+            spread[matches[:, 0]] = spread[matches[:, 1]] = shared
+            if (reached := spread.any(dim=1)).float().mean() >= _REACHED:
+                break
+        embeddings[reached] = spread[reached] + 0.05 * embeddings[reached]
 
     def vectors(self, dropout: torch.Generator | None = None) -> torch.Tensor:
         inputs = _Normalise.apply(self.embeddings, 1.0)

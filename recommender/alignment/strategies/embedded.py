@@ -3,7 +3,8 @@
 import numpy as np
 import torch
 
-from recommender.alignment.gcn.aligner import Gcn, distances_to
+from recommender.alignment.gcn.aligner import Gcn
+from recommender.alignment.gcn.loss import distances_to
 from recommender.alignment.strategies.choices import Choice, Question, highest
 
 MASKS = 25
