@@ -55,7 +55,8 @@ def explain(
         ]
         if any(values):
             outcome = _compare(values[0], values[1], fields)
-            outcome = "contradicts" if outcome == "differs" and fields.decisive else outcome
+            if outcome == "differs" and fields.decisive:
+                outcome = "contradicts"
             headings = _heading(fields.left), _heading(fields.right)
             rows.append(Comparison(*headings, values[0], values[1], outcome))
     for field in sorted(own.keys() - {each.left for each in paired}):

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from kb.guessing import compact, guess_role
+from kb.names import fold
 from kb.sources.columns import is_header
 from kb.tabular import Report, Table, read_columns, read_tables
 from kb.vocabulary import Role, expand
@@ -21,7 +22,7 @@ _HEADINGS = {
 _LAYOUTS = ("head", "relation", "tail"), ("head", "tail")
 _NAME_HEADINGS = {"node": "node id iri uri entity", "name": "name label"}
 _NAMING_RELATIONS = {"name", "label"} | {
-    form.lower() for short in ("rdfs:label", "skos:prefLabel") for form in (short, expand(short))
+    fold(form) for short in ("rdfs:label", "skos:prefLabel") for form in (short, expand(short))
 }
 _NAMING_COLUMNS = (Role.FALLBACK_NAME, Role.FALLBACK_TITLE, Role.GIVEN, Role.FAMILY)
 _SENTENCE = re.compile(r"\w \w+ \w{3,}[.!?]$")
@@ -38,20 +39,22 @@ def holds_triples(path: Path, report: Report) -> bool:
     table = next(iter(tables), Table(lambda: iter(())))
     rows = [cells for _, cells in islice(table, _SAMPLE)]
     cells_seen = Counter(cell for cells in rows for cell in cells)
+    widest = 0
     for _, cells in table.top():
         if _ends(cells):
             others = [cell for cell in cells if not _meanings([cell])]
             return "relation" in _meanings(cells) or not _names_records(["", *others])
         if len(_meanings(cells)) == len(cells) > 1:
             return True
-        # In "a1, name, Ada" the word is a relation, which shows when one of the three recurs.
+        # In "a1, name, Ada" the word is a relation. That shows if a cell recurs, or a row as wide
+        # stands above it.
         recurs = len(cells) == 3 and max(cells_seen[cell] for cell in cells) > 1
-        if (
-            _names_records(cells)
-            and len(rows) > 1
-            and not (recurs and not _names_records(cells[::2]))
+        doubted = (recurs and not _names_records(cells[::2])) or len(cells) <= widest
+        if len(rows) > 1 and (
+            (is_header(cells) and not recurs) or (_names_records(cells) and not doubted)
         ):
             return False
+        widest = max(widest, len(cells))
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
     if width < 2:
         raise ValueError(f"it is no table of two or more columns. {_ADVICE}")
@@ -80,7 +83,7 @@ def read_triples(path: Path, report: Report) -> tuple[list[tuple[str, str, str]]
         head, relation, tail = row["head"], row.get("relation", ""), row["tail"]
         if not head or not tail:
             raise ValueError(f"{place} lacks its head or its tail")
-        if relation.lower() in _NAMING_RELATIONS:
+        if fold(relation) in _NAMING_RELATIONS:
             names[head] = min(tail, names.get(head, tail))
         else:
             triples.append((head, relation, tail))

@@ -64,6 +64,82 @@ def test_a_shared_authority_link_is_a_stated_match(saved):
     assert stated_matches(graphs).named(graphs) == [Label("a1", "b1")]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,label,description\np1,Ada,mathematician\np2,Mary,scientist",
+        "id,name\np1,Ada\np2,Mary",
+        "People\n\nName;Subject;Object;ID;Year\nAda;sums;engine;p1;1843\nMary;stars;sky;p2;1831",
+    ],
+)
+def test_records_are_records(saved, content):
+    graph = read_file(saved(content))
+    assert (graph.nodes, graph.names, len(graph.triples)) == (["p1", "p2"], ["Ada", "Mary"], 0)
+
+
+def test_a_header_of_ids_is_no_triple(saved):
+    graph = read_file(saved("source_id,target_id,relation\na,b,knows\nc,b,knows"))
+    assert (graph.nodes, graph.relations) == (["a", "b", "c"], ["knows"])
+
+
+def test_a_relation_called_name_is_no_heading(saved):
+    assert read_file(saved("a1,name,Ada\na2,name,Mary\na1,knows,a2")).names == ["Ada", "Mary"]
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("p1,Ada,poet\np2,Mary,clerk\np3,Jane,cook", "no known header"),
+        ("Ada met Mary in London, not in Paris. None of them stayed.", "looks like prose"),
+        ("Ada\nMary", "no table of two or more columns"),
+        ("", "no table of two or more columns"),
+    ],
+)
+def test_what_is_ambiguous_gets_a_message(saved, content, said):
+    with pytest.raises(InvalidInput, match=f"file.csv cannot be read: .*{said}"):
+        read_file(saved(content))
+
+
+def test_instances_keep_their_own_names_beside_a_labelled_schema(saved):
+    rdf = """@prefix : <http://x/> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+    :Inn a rdfs:Class ; rdfs:label "Inn" . :i1 a :Inn ; :name "The Swan" ; :phone "12" ."""
+    record = read_file(saved(rdf, "inns.ttl")).records[1]
+    assert (record.labels, record.literals) == (("The Swan",), (("http://x/phone", "12"),))
+
+
+def refusal(*arguments):
+    result = CliRunner().invoke(main, ["align", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code
+    return result.stderr
+
+
+def test_the_command_writes_over_its_own_output_only(saved, tmp_path):
+    left, other = saved("id,name\np1,Ada\np2,Mary"), saved("mine", "other.csv")
+    assert "one of the inputs" in refusal("infer", left, left, "-o", left, "--force")
+    assert "no earlier output" in refusal("rank", left, left, "--json", other, "--force")
+    gold = "--gold", saved("p1,p1", "gold.csv"), "--hold-out", 0, "-s", "auto"
+    for command, *options, name in (
+        ("infer", "-o", "links.ttl"),
+        ("rank", "--json", "ranked.json"),
+        *(("simulate", *gold, "--plot", f"plot.{kind}") for kind in ("png", "svg", "pdf")),
+    ):
+        arguments = command, left, left, *options, tmp_path / name
+        align(*arguments)
+        assert "add --force" in refusal(*arguments)
+        align(*arguments, "--force")
+
+
+def test_the_command_keeps_the_configured_limits(saved):
+    left, config = saved("id,name\np1,Ada\np2,Mary"), saved("limits.graph_nodes = 1", "c.toml")
+    assert "has 2 nodes; the limit is 1" in refusal("infer", left, left, "--config", config)
+
+
+def test_the_command_takes_a_configured_knowledge_base(saved, tmp_path):
+    left = saved("id,name\np1,Ada\np2,Mary")
+    config = saved(f'data_dir = "{tmp_path}/data"\nknowledge_bases.ours = "{left}"', "c.toml")
+    assert align("infer", "ours", left, "--config", config).count("inferred") == 2
+
+
 def align(*arguments):
     result = CliRunner().invoke(main, ["align", *map(str, arguments)], catch_exceptions=False)
     assert result.exit_code == 0, result.output
@@ -91,5 +167,5 @@ def test_the_command_ranks_and_simulates(saved, tmp_path):
     plot = tmp_path / "curves.svg"
     options = "--gold", gold, "--queries", 30, "--batch", 15, "--plot", plot, "--json", "-"
     curves = json.loads(align("simulate", left, right, *options))
-    assert curves["auto"]["hits_at_1"][-1] > 0.8
+    assert curves["auto"]["hits_at_1"][-1] > 0.8 and curves["auto"]["f1"][-1] > 0.7
     assert f"degree ({curves['degree']['area']:.3f})" in plot.read_text()

@@ -87,6 +87,8 @@ class Comparison:
             equivalents = [(left.categories[i], right.categories[j]) for i, j in found]
             lowest = table.min()
         places, decisive = (left.place, right.place), bool(lowest < _DECISIVE)
+        # Two texts may say the same in other words.
+        decisive &= left.kind == "date" or not (left.note or right.note)
         return Correspondence(
             left.field, right.field, decisive, left.kind, places, tuple(equivalents)
         )
