@@ -23,6 +23,8 @@ _PROMINENCE_WEIGHT = 0.006
 _ALIAS_PENALTY = 0.03
 _INEXACT_PENALTY = 0.05
 _LONGEST_ACRONYM = 4
+_LEAST_SCORE_OF_EQUAL = 0.75
+"""Below 1, since the key of an equal name differs where a sign is typed in another form."""
 _PLAIN_SIGNS = str.maketrans("‐‑‒–—−‘’ʼ“”", "------'''\"\"")
 
 
@@ -107,7 +109,7 @@ def _rank(
 ) -> list[Hit]:
     key, matches = name_key(text), [*found, *for_mention]
     scores = _scores(key, matches, found, unfinished)
-    contexts = _scores(name_key(mention), matches, for_mention) * bool(for_mention)
+    contexts = _scores(name_key(mention), matches, for_mention) if for_mention else 0 * scores
     best: dict[str, tuple[float, float, Entity]] = {}
     for match, score, context in zip(matches, scores.tolist(), contexts.tolist(), strict=True):
         entity, rest = match.entity, key.removeprefix(f"{match.key} ")
@@ -121,7 +123,7 @@ def _rank(
 
     ranked, spelling = [], _spelling(text)
     for score, context, entity in best.values():
-        if equal := _is_named(entity, spelling):
+        if equal := score > _LEAST_SCORE_OF_EQUAL and _is_named(entity, spelling):
             score = max(score, 1 - _ALIAS_PENALTY)
         elif entity.iri in same_key:
             score -= _INEXACT_PENALTY
