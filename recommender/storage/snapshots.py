@@ -98,7 +98,7 @@ class Update(NamedTuple):
 
     documents: Unread
     as_of: float
-    """In seconds since the epoch, by `Snapshots.now`."""
+    """In seconds since the epoch, by the database's clock."""
     unopened: Collection[str] = ()
     """Digests."""
     rejected: Unread | None = None
@@ -168,11 +168,13 @@ class Snapshots:
             found = select(_documents.c.digest, _documents.c.data).where(which)
             yield from ((row.digest, _decode(row.data)) for row in connection.execute(found))
 
-    def now(self, connection: Connection) -> float:
-        """By the database's clock, which all machines share."""
+    def clock_offset(self, connection: Connection) -> float:
+        """How far the database's clock, which all machines share, is provably ahead of ours."""
         if self._database.file:
-            return time.time()
-        return float(connection.scalar(select(func.extract("epoch", func.clock_timestamp()))) or 0)
+            return 0.0
+        asked = time.time()
+        told = float(connection.scalar(select(func.extract("epoch", func.clock_timestamp()))) or 0)
+        return told - min(max(told, asked), time.time())
 
     def replace(self, connection: Connection, key: ModelKey, update: Update) -> Replaced:
         """Keeps whichever is newer, and reads only the documents whose digests are new."""
@@ -191,7 +193,7 @@ class Snapshots:
                     connection.execute(insert(_documents), row)
                 yield msgspec.structs.replace(stored[name], unopened=name in update.unopened)
 
-        now = self.now(connection)
+        now = time.time() + self.clock_offset(connection)
         as_of = min(update.as_of, now)
         times, parts = {}, {}
         for part, column, documents in (

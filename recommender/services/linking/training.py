@@ -52,7 +52,7 @@ def train(
     key = recommender.annotator(request.project, request.layer, request.feature, request.user)
     key = identify(service, key, request.project_name, lambda: (r() for r in documents.values()))
     with service.database.read() as connection:
-        as_of = service.snapshots.now(connection) - (time.monotonic() - began)
+        as_of = service.snapshots.clock_offset(connection) + time.time() - time.monotonic() + began
     unopened = {one.digest for one in sent if one.unopened}
     store(service, recommender, key, request.project_name, Update(documents, as_of, unopened))
     return service.model_keys(key)
