@@ -8,7 +8,7 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from kb.vocabulary import BROADER, SUBCLASS, TYPE
+from kb.vocabulary import BROADER, BUILT_IN, SUBCLASS
 from recommender.alignment.adjacency import adjacency
 from recommender.alignment.graphs import Graph, Graphs, Record
 from recommender.alignment.labels import Labels
@@ -19,8 +19,7 @@ from recommender.alignment.propagation.hints import Hints
 from recommender.alignment.propagation.scorer import Scorer
 from recommender.alignment.records.model import RecordModel
 
-# Neighbours can tell nodes apart from this many a node, outside any hierarchy: siblings in a
-# hierarchy have the same ones.
+# From this many neighbours a node, they can tell nodes apart.
 _LEAST_DEGREE = 3
 # The share of sure links whose nodes must have two matched neighbours in common.
 _BORNE_OUT = 0.15
@@ -54,7 +53,18 @@ class Model:
             return False
         if self._records.overlooked(labels) > 3:
             return True
-        return self._dense and (len(self._sure) < _FEW or self._borne_out or self._misled(labels))
+        if not self._dense:
+            return False
+        if len(self._sure) < _FEW or self._misled(labels):
+            return True
+        # Two works by the same authors have the same neighbours, and propagation would pair them.
+        # So records that have more than names keep the lead, until labels show that they fail.
+        draft = self._records.draft
+        unlisted = (
+            len(labels.matches) - np.isin(pair_keys(draft.pairs), pair_keys(labels.matches)).sum()
+        )
+        failing = bool(unlisted > _FEW + len(labels.matches) / 2)
+        return self._borne_out and (failing or not draft.fields)
 
     def hints(self, labels: Labels) -> Hints | None:
         if not self._records or (not self._borne_out and self._misled(labels)):
@@ -73,15 +83,16 @@ class Model:
 
     @cached_property
     def _dense(self) -> bool:
-        def degree(graph: Graph) -> float:
-            ranks = [
-                at for at, name in enumerate(graph.relations) if name in (BROADER, SUBCLASS, TYPE)
-            ]
-            ends = np.sort(graph.triples[:, ::2], axis=1)
-            ranked = pair_keys(ends[np.isin(graph.triples[:, 1], ranks)])
-            return 2 * len(np.setdiff1d(pair_keys(ends), ranked)) / len(graph)
+        """Ontologies and thesauri never are: siblings in a hierarchy have the same neighbours."""
 
-        return min(map(degree, self._graphs)) >= _LEAST_DEGREE
+        def is_dense(graph: Graph) -> bool:
+            counts = np.bincount(graph.triples[:, 1], minlength=len(graph.relations))
+            of = dict(zip(graph.relations, counts.tolist(), strict=True))
+            own = sum(count for name, count in of.items() if not name.startswith(BUILT_IN))
+            hierarchy = of.get(BROADER, 0) + of.get(SUBCLASS, 0)
+            return 2 * own >= _LEAST_DEGREE * len(graph) and 2 * hierarchy < len(graph)
+
+        return all(map(is_dense, self._graphs))
 
     @cached_property
     def _borne_out(self) -> bool:

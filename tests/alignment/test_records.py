@@ -154,6 +154,18 @@ def test_parents_tell_equal_labels_apart(ontologies):
     assert {(f"c{n}", f"c{19 - n}") for n in range(20)} <= found and len(found) == 40
 
 
+def test_works_by_the_same_authors_are_not_paired_for_that():
+    def catalogue(works):
+        triples = [(f"w{n}", "by", f"p{(n // 2 + k) % 60}") for n in works for k in range(4)]
+        records = {f"p{n}": Record((word(n),), types=("Person",)) for n in range(60)}
+        records |= {f"w{n}": Record((word(99 + n),), types=("Work",)) for n in works}
+        return Graph.from_triples(triples, records)
+
+    graphs = [catalogue([n for n in range(120) if n < 80 or n % 2 == side]) for side in (0, 1)]
+    links = Labels(Task(tuple(graphs)).fit(Labels()).inferred().pairs).named(graphs)
+    assert len(links) == 140 and all(left == right for left, right in links)
+
+
 def test_the_naming_column_can_be_chosen(tables):
     left = [("id", "name", "Latin"), ("a1", "Daisy", "Bellis perennis"), ("a2", "Ivy", "Hedera")]
     right = [("id", "name"), ("b1", "Bellis perennis"), ("b2", "Hedera")]
