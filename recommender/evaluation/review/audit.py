@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 
 from kb.entity import Entity
 from kb.search import KnowledgeBase
+from kb.sources.tei import address_key
 from recommender.corpora.corpus import Corpus, gold_links
 from recommender.documents import Candidate, Document
 from recommender.evaluation.review.evidence import CorpusCounts, Evidence, Link, links_of
@@ -88,12 +89,21 @@ def _wrong_links(
         if doubt >= _WORTH_A_LOOK:
             candidates = opinions[link.document].ranked[link.span]
             proposed = _proposal([c for c in candidates if c.id not in link.labels])
+            if proposed and _shares_an_address(entities[label], entities.get(proposed.id)):
+                continue
             names = "; ".join(entities[iri].label for iri in link.labels if iri in entities)
             why = " ".join(_reasons(link, entities[label], evidence, proposed, counts, entities))
             place = Place.of(corpus, link.document, *link.span)
             yield Finding(
                 "wrong link", float(doubt), place, " ".join(link.labels), names, proposed, why
             )
+
+
+def _shares_an_address(entity: Entity, other: Entity | None) -> bool:
+    """Then a pointer to the one is a pointer to the other, and the register is what is amiss."""
+    return other is not None and not set(map(address_key, entity.same_as)).isdisjoint(
+        map(address_key, other.same_as)
+    )
 
 
 def _reasons(
