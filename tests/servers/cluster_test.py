@@ -99,6 +99,10 @@ def test_two_replicas_and_a_worker(database_url, start_server, people_kb, tmp_pa
         # Started together, so that they also race to create the tables.
         with ThreadPoolExecutor() as pool:
             one, other = pool.map(lambda name: start_server(env=machine(name)), "ab")
+        eventually(lambda: "worker is running" in one.log.read_text())
+        differing = machine("c") | {"LINKWRIGHT_KB": str(tmp_path / "places.ttl")}
+        stranger = Process(["worker"], tmp_path / "stranger.log", differing)
+        workers.callback(stranger.kill)
         train(one, ALICE, ADA)
         assert (link(other, ALICE), link(other, BOB)) == (ADA, None)
         train(other, ALICE, BABBAGE)
@@ -125,6 +129,9 @@ def test_two_replicas_and_a_worker(database_url, start_server, people_kb, tmp_pa
         people_kb.write_text(people_kb.read_text() + ':new rdfs:label "De Morgan" .')
         assert one.call("/knowledge-bases/people/refresh?wait=true", b"")[0] == 200
         assert other.json("/status")["knowledge_bases"][0]["entities"] == 6
+
+        assert stranger.process.wait(60) == 1
+        assert "other settings for the knowledge base 'people'" in stranger.log.read_text()
 
 
 def test_a_commit_wakes_listeners_and_each_job_is_claimed_once(database_url, make_service):
