@@ -133,8 +133,6 @@ class Matching:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Matching":
         with np.load(io.BytesIO(data)) as arrays:
-            if "rest" not in arrays:  # Format 1.
-                return cls(arrays["pairs"], arrays["scores"])
             shape = tuple[bool, float, float, tuple[Correspondence, ...]]
             rest = msgspec.msgpack.decode(arrays["rest"].tobytes(), type=shape)
             known = Labels(arrays["known"])

@@ -28,8 +28,9 @@ class PerColumn(NamedTuple):
     name_features: float
 
 
-# Set by hand. Neighbours vouch for each other in turn, so they count less than fields.
-_FIRST_WEIGHTS = PerColumn(0, 1, FIELD_WEIGHT, 0.6, 0)
+# Set by hand. On a set that it was not fitted on, the prior for names is too steep and a little
+# too low. Neighbours vouch for each other in turn, so they count less than fields.
+_FIRST_WEIGHTS = PerColumn(0.35, 0.88, FIELD_WEIGHT, 0.7, 0)
 # Ridge penalties, set by hand. The first two are for each link: matches alone say little about
 # where true pairs end, however many there are, so that stays close to the prior.
 _PENALTIES = PerColumn(2, 1, 30, 30, 200)
