@@ -30,7 +30,7 @@ _NAME_WORD = 0.2
 _PERHAPS_A_NAME = 0.1
 _WORTH_COUNTING = 0.05
 _WORTH_LISTING = 0.25
-_WORTH_LISTING_IF_REPEATED = 0.08
+"""For a name that occurs once. A repeated one is listed if it is worth counting."""
 _NAMESAKE = 0.3
 """The model was fitted with a quarter of the entries gone, and real registers lack fewer."""
 _UNTAGGED_SPAN = 0.5
@@ -139,7 +139,8 @@ def with_untagged_names(
         spans[sighting.document].append(sighting)
     judged: dict[Document, list[JudgedWord]] = defaultdict(list)
     for word in words:
-        judged[word.word.document].append(word)
+        # The linker's detector has learnt what is a mention in these very texts.
+        judged[word.word.document].append(word._replace(name=max(word.name, word.word.seen.span)))
     found = []
     for document in {**spans, **judged}:
         tagged, own = gold_links(document), judged[document]
@@ -206,7 +207,7 @@ def list_names(
     groups = [
         (score, group)
         for score, group in groups
-        if score >= (_WORTH_LISTING_IF_REPEATED if group[1:] else _WORTH_LISTING)
+        if score >= (_WORTH_COUNTING if group[1:] else _WORTH_LISTING)
     ]
     # A doubtful word gains little by being frequent, since common words are too.
     groups.sort(key=lambda pair: -pair[0] * len(pair[1]) ** (pair[0] / 2))
