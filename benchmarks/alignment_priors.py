@@ -15,6 +15,7 @@ import numpy as np
 import torch
 
 from benchmarks.alignment_sets import read_sets
+from recommender.alignment.graphs import SIDES
 from recommender.alignment.pairs import pair_keys
 from recommender.alignment.records.candidates import Candidates
 from recommender.alignment.records.model import PRIOR
@@ -35,6 +36,10 @@ def examples(case):
     features = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     chance = np.where(true, 1, np.clip((features["cosine"] / 0.8) ** 4, 0.02, 1))
     drawn = np.random.default_rng(0).random(len(true)) < chance
+    if case.scope:  # Outside it, a pair that is no gold link may still be true.
+        judged = [np.isin(g.nodes, case.scope[s]) for g, s in zip(case.graphs, SIDES, strict=True)]
+        left, right = candidates.pairs.nodes.T
+        drawn &= judged[0][left] | judged[1][right]
     return (
         {name: values[drawn] for name, values in features.items()},
         true[drawn],

@@ -166,6 +166,13 @@ def test_works_by_the_same_authors_are_not_paired_for_that():
     assert len(links) == 140 and all(left == right for left, right in links)
 
 
+def test_nameless_nodes_are_matched_by_their_text():
+    streets = {f"s{n}": Record(literals=(("street", f"{n} {word(n)} Road"),)) for n in range(9)}
+    graph = Graph.from_triples([], streets)
+    pairs = Task((graph, graph)).fit(Labels()).inferred(0.9).pairs
+    assert pairs.tolist() == [[n, n] for n in range(9)]
+
+
 def test_the_naming_column_can_be_chosen(tables):
     left = [("id", "name", "Latin"), ("a1", "Daisy", "Bellis perennis"), ("a2", "Ivy", "Hedera")]
     right = [("id", "name"), ("b1", "Bellis perennis"), ("b2", "Hedera")]

@@ -38,11 +38,12 @@ class Texts:
         self.names: list[list[str]] = []
         """For each node, its distinct folded names, the preferred first. Never empty."""
         self.label_counts = np.zeros(len(graph), np.int32)
+        """How many are preferred. Whatever stands in for a label counts as one."""
         for node, record in enumerate(graph.records):
             labels = dict.fromkeys(filter(None, map(_name_key, record.labels)))
             aliases = dict.fromkeys(filter(None, map(_name_key, record.aliases)))
             self.names.append(list(labels | aliases))
-            self.label_counts[node] = len(labels)
+            self.label_counts[node] = max(1, len(labels))
         self._name_the_nameless()
 
     def extend_names(self, field: str) -> None:
