@@ -13,10 +13,13 @@ FUNCTION_WORD_ZIPF = 5.6
 
 # What is shown
 
-LINK_PROBABILITY = 0.28
-"""For span and link together. F1 peaks at about half of its own value, and that is near 0.6."""
-NAMESAKES_PROBABILITY = 0.55
+LINK_PROBABILITY = (0.27, 0.42)
+"""For span and link together, from no annotations to thousands. F1 peaks where the threshold is
+half of it, and it grows from about 0.55 to 0.8."""
+NAMESAKES_PROBABILITY = (0.55, 0.7)
 """For the span and all its candidates together: namesakes split the score, yet one is meant."""
+NESTED_PROBABILITY = 0.6
+"""Parts of a name look like mentions, so one inside another must be surer."""
 RIVAL_PROBABILITY = 0.02
 """The editor stacks every candidate of a found span over the text, so hopeless ones are noise."""
 BARE_SPAN_PROBABILITY = 0.5

@@ -60,7 +60,7 @@ class Pipeline:
             if ranking and (candidates := self._offered(ranking, 1.0)):
                 yield Mention(begin, end, 1.0, candidates)
         for one in found:
-            yield from self._shown(one, ranking_of[one.span])
+            yield from self._shown(one, ranking_of[one.span], context.stats.maturity)
 
     def _select(self, context: Context, detected: list[tuple[Span, float]]) -> Iterator[_Found]:
         """The spans that the layer accepts, and that no annotation or better span overlaps."""
@@ -71,7 +71,8 @@ class Pipeline:
             if (offsets := self.anchor(passage, span)) is None:
                 continue
             wide = passage.span_at(*offsets)
-            if (not exact or passage.key(*wide) == passage.key(*span)) and selection.admit(wide):
+            fits = not exact or passage.key(*wide) == passage.key(*span)
+            if fits and selection.admit(wide, probability >= limits.NESTED_PROBABILITY):
                 yield _Found(span, offsets, probability)
 
     def _rank(self, context: Context, groups: list[MentionGroup]) -> list[_Ranking]:
@@ -102,11 +103,15 @@ class Pipeline:
         scored = (c._replace(score=c.score * probability) for c in ranking.candidates)
         return tuple(candidate for candidate in scored if candidate.score >= self.offer.min_score)
 
-    def _shown(self, found: _Found, ranking: _Ranking) -> Iterator[Mention]:
+    def _shown(self, found: _Found, ranking: _Ranking, maturity: float) -> Iterator[Mention]:
+        for_link, for_namesakes = (
+            first + maturity * (last - first)
+            for first, last in (limits.LINK_PROBABILITY, limits.NAMESAKES_PROBABILITY)
+        )
         candidates = self._offered(ranking, found.probability)
         if candidates and (
-            candidates[0].score >= limits.LINK_PROBABILITY
-            or (1 - ranking.nil) * found.probability >= limits.NAMESAKES_PROBABILITY
+            candidates[0].score >= for_link
+            or (1 - ranking.nil) * found.probability >= for_namesakes
             or not ranking.nil  # a ranker that knows no NIL has no probabilities to go by
         ):
             rivals = (c for c in candidates[1:] if c.score >= limits.RIVAL_PROBABILITY)

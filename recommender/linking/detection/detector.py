@@ -1,6 +1,7 @@
 """The default detector: propose generously, screen cheaply, link roughly, then judge each span."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple, Self
 
 import msgspec
@@ -14,7 +15,7 @@ from recommender.linking.detection.link_features import SHORTLIST_FEATURES, Shor
 from recommender.linking.detection.lookups import Lookups
 from recommender.linking.detection.proposals import propose
 from recommender.linking.detection.sightings import Elsewhere, Sightings
-from recommender.linking.detection.spans import Proposals
+from recommender.linking.detection.spans import Proposals, within
 from recommender.linking.detection.tagger import Tagger, word_features
 from recommender.linking.detection.tagger_training import cross_tag
 from recommender.linking.detection.text_features import TEXT_FEATURES
@@ -109,7 +110,9 @@ class LearntDetector(msgspec.Struct):
         p = sigmoid(corrected(rows, context.priors.span(rows, SPAN_FEATURES), self.correction))
         order = np.argsort(-p, kind="stable")[: np.count_nonzero(p >= limits.SPAN_PROBABILITY)]
         likely = {shortlist.spans[row]: float(p[row]) for row in order.tolist()}
-        for span in self._repeats(context, lookups):
+        repeats = self._repeats(context, lookups)
+        sure = [span for span, probability in likely.items() if probability >= 0.5]
+        for span in compress(repeats, ~within(repeats, sure, len(context.passage))):
             floor = limits.REPEAT_PROBABILITY - 0.1 * lookups.variants[span].distance
             likely[span] = max(likely.get(span, 0), floor)
         return list(likely.items())
@@ -132,4 +135,5 @@ class LearntDetector(msgspec.Struct):
         sighted = self.sightings.strings.get
         if not sighted(known, (0, 0))[0]:
             return True
-        return (written == known or not self.tagger) and not sighted(written, (0, 0))[1]
+        young = not (self.correction and self.correction.trees)
+        return ((written == known and young) or not self.tagger) and not sighted(written, (0, 0))[1]

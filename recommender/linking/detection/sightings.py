@@ -33,6 +33,13 @@ class Sightings(Struct):
         annotated = {passage.key(*span) for span in passage.annotated_spans}
         spans = (*lookups.hits, *lookups.learnt)
         passed = {passage.key(*span) for span in spans if free[slice(*span)].all()} - annotated
+        # Who marks "Wien" in "Wiener" has passed over the whole word.
+        for start, stop in passage.annotated_spans:
+            if (
+                passage.is_word[stop : stop + 1].any()
+                and passage.ends[stop - 1] == passage.begins[stop]
+            ):
+                passed.add(passage.key(start, stop) + passage.folded[stop])
         named = {passage.key(*span): found[0].entity for span, found in lookups.named.items()}
         by_branch = (
             Counter(

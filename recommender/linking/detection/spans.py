@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from recommender.linking.arrays import Floats, Ints
 from recommender.linking.context import Context
@@ -67,8 +67,13 @@ class Proposals:
         return (np.bincount(self.twin, values) / np.bincount(self.twin))[self.twin]
 
     def within(self, others: Sequence[Span]) -> NDArray[np.bool_]:
-        """Whether each lies inside a longer one of the others."""
-        reach = np.zeros(len(self.passage) + 1, np.intp)
-        np.maximum.at(reach, [start for start, _ in others], [stop for _, stop in others])
-        earlier = np.maximum.accumulate(np.append(0, reach))[self.start]
-        return (reach[self.start] > self.stop) | (earlier >= self.stop)
+        return within(np.column_stack([self.start, self.stop]), others, len(self.passage))
+
+
+def within(spans: ArrayLike, others: Sequence[Span], words: int) -> NDArray[np.bool_]:
+    """Whether each of the spans lies inside a longer one of the others."""
+    start, stop = np.asarray(spans, np.intp).reshape(-1, 2).T
+    reach = np.zeros(words + 1, np.intp)
+    np.maximum.at(reach, *np.array(others, np.intp).reshape(-1, 2).T)
+    earlier = np.maximum.accumulate(np.append(0, reach))[start]
+    return (reach[start] > stop) | (earlier >= stop)

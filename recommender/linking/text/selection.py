@@ -13,9 +13,9 @@ class Selection:
         for span in passage.annotated_spans:
             self._take(span)
 
-    def admit(self, span: Span) -> bool:
+    def admit(self, span: Span, may_nest: bool) -> bool:
         others = {other for word in range(*span) for other in self._over.get(word, ())}
-        if not all(self._nested(span, other) for other in others):
+        if not all(may_nest and self._nested(span, other) for other in others):
             return False
         self._take(span)
         return True
