@@ -31,9 +31,6 @@ from recommender.linking.candidates.finder import CandidateFinder
 from recommender.linking.candidates.history import History
 from recommender.linking.context import Context
 from recommender.linking.detection.detector import SPAN_FEATURES, Judged, LearntDetector, screened
-from recommender.linking.detection.lookups import Lookups
-from recommender.linking.detection.proposals import propose
-from recommender.linking.detection.sightings import Elsewhere, Sightings
 from recommender.linking.detection.spans import Proposals
 from recommender.linking.detection.text_features import TEXT_FEATURES
 from recommender.linking.examples import training_examples
@@ -54,16 +51,18 @@ TREE_SETTINGS = {
     "min_sum_hessian_in_leaf": 8.0,
     "lambda_l2": 40.0,
 }
-L2 = 15.0
+L2 = 12.0
 EASY_SPANS_KEPT = 0.1
 
 
 @dataclass(frozen=True)
 class Project:
-    mentions: int
     share: float
     """Of its corpus's weight."""
-    learns: bool = False
+    learnt: int = 0
+    """Mentions, in consecutive documents, as an annotator meets them."""
+    served: int = 0
+    """Mentions in other documents. Without any, each learnt passage is held out in turn."""
     metadata: bool = False
     plain: bool = False
     """No embeddings, types or name parts, and fewer entities that no text names."""
@@ -74,18 +73,18 @@ class Project:
 
 
 PROJECTS = (
-    Project(2_000, 0.3),
-    Project(700, 0.06, metadata=True),
-    Project(900, 0.1, plain=True),
-    Project(250, 0.06, small=True),
-    Project(150, 0.02, small=True, caseless=True),
-    Project(60, 0.02, small=True, learns=True),
-    Project(400, 0.04, plain=True, caseless=True),
-    Project(400, 0.04, plain=True, unlisted_language=True),
-    *(Project(count, 0.02, learns=True) for count in (12, 25, 50)),
-    *(Project(count, 0.05, learns=True) for count in (100, 150, 250)),
-    Project(400, 0.07, learns=True, plain=True),
-    Project(1_500, 0.16, learns=True, metadata=True),
+    Project(0.32, served=2_000),
+    Project(0.05, served=600, metadata=True),
+    Project(0.08, served=800, plain=True),
+    Project(0.05, served=250, small=True),
+    Project(0.02, served=150, small=True, caseless=True),
+    Project(0.03, served=300, plain=True, caseless=True),
+    Project(0.03, served=300, plain=True, unlisted_language=True),
+    Project(0.02, learnt=40, served=100, small=True),
+    *(Project(0.02, learnt=count, served=200) for count in (8, 25, 50)),
+    *(Project(0.06, learnt=count, served=300) for count in (80, 120, 250)),
+    Project(0.05, learnt=500, served=300, plain=True),
+    Project(0.13, learnt=1_800, metadata=True),
 )
 
 
@@ -122,12 +121,18 @@ def in_lower_case(document: Document) -> Document:
     return replace(document, text="".join(letter.lower()[0] for letter in document.text))
 
 
-def cold_start(
-    documents: list[Document], finder: CandidateFinder, priors: Priors, unlisted: bool
+def as_served(
+    learnt: list[Document],
+    served: list[Document],
+    finder: CandidateFinder,
+    priors: Priors,
+    unlisted: bool,
 ) -> tuple[list[Context], list[tuple[Proposals, np.ndarray]]]:
-    """Spans are proposed in the blank text, as they are served, and judged by the annotated one."""
-    history, examples, proposed = History(AnnotationStats(), finder), [], []
-    for document in documents:
+    """Spans are proposed in the blank text, and judged by the annotated one."""
+    taught, similar = training_examples(learnt, finder, priors)
+    detector = LearntDetector.prepare(taught)[0] if taught else LearntDetector()
+    history, examples = History(AnnotationStats(learnt), finder), []
+    for document in served:
         for empty in cut_passages(blank(document)):
             inside = [
                 a for a in document.annotations if empty.begins[0] <= a.begin < empty.ends[-1]
@@ -135,10 +140,24 @@ def cold_start(
             passage = replace(empty, document=document, annotations=inside)
             if unlisted:
                 vars(passage)["language"] = Language(None)
-            examples.append(context := Context(passage, history, priors))
-            proposals = propose(context, Lookups(context), Elsewhere(Sightings()), None)
-            proposed.append((proposals, np.ones(len(passage), bool)))
-    return examples, proposed
+            examples.append(
+                Context(passage, history, priors, similar.votes(passage, history.entities))
+            )
+    return examples, [
+        (detector.proposals(one), np.ones(len(one.passage), bool)) for one in examples
+    ]
+
+
+def divide(
+    documents: list[Document], project: Project, seed: int
+) -> tuple[list[Document], list[Document]]:
+    dice = random.Random(seed)
+    first = dice.randrange(len(documents))
+    rotated = (documents[first:] + documents[:first])[: -2 if project.served else None]
+    learnt = holding(rotated, project.learnt) if project.learnt else []
+    others = [document for document in documents if document not in learnt]
+    served = holding(dice.sample(others, len(others)), project.served) if project.served else []
+    return learnt, list(map(in_lower_case, served)) if project.caseless else served
 
 
 def replay(folder: Path, data_dir: Path | None, scratch: Path, priors: Priors) -> Rows:
@@ -153,18 +172,18 @@ def replay(folder: Path, data_dir: Path | None, scratch: Path, priors: Priors) -
         True: plain_finder(full, documents[False], 2_000, scratch / folder.name),
     }
     for number, project in enumerate(PROJECTS):
-        some = documents[project.metadata]
-        some = holding(random.Random(number).sample(some, len(some)), project.mentions)
-        some = list(map(in_lower_case, some)) if project.caseless else some
+        learnt, served = divide(documents[project.metadata], project, number)
         finder = finders[project.plain]
         if project.small:
-            finder = plain_finder(full, some, 20, scratch / f"{folder.name}-{number}")
-        if project.learns:
-            examples, _ = training_examples(some, finder, priors)
-            _, proposed = LearntDetector.prepare(examples)
+            finder = plain_finder(full, learnt + served, 20, scratch / f"{folder.name}-{number}")
+        if served:
+            examples, proposed = as_served(
+                learnt, served, finder, priors, project.unlisted_language
+            )
         else:
-            examples, proposed = cold_start(some, finder, priors, project.unlisted_language)
-        weight = project.share * MENTIONS / sum(len(document.annotations) for document in some)
+            examples, _ = training_examples(learnt, finder, priors)
+            _, proposed = LearntDetector.prepare(examples)
+        weight = project.share * MENTIONS / sum(len(d.annotations) for d in served or learnt)
         if choices := gather_choices(examples):
             rows.link.append(choices._replace(counts=choices.counts * weight))
         for proposals, read in proposed:

@@ -1,11 +1,15 @@
 """The thresholds that decide what the linker looks at, learns and shows. All are set by hand."""
 
+
+def at_maturity(bounds: tuple[float, float], maturity: float) -> float:
+    """A pair of thresholds runs from no annotations to thousands."""
+    return bounds[0] + maturity * (bounds[1] - bounds[0])
+
+
 # Finding mentions
 
-SCREEN_PROBABILITY = 0.02
+SCREEN_PROBABILITY = 0.035
 """A proposal below this is not searched for. That drops most of the work and few mentions."""
-SPAN_PROBABILITY = 0.25
-"""A span below this cannot reach LINK_PROBABILITY, and is not worth a second ranking."""
 REPEAT_PROBABILITY = 0.75
 """For a string that was just annotated: shown at once, but not sure enough for bulk prediction."""
 FUNCTION_WORD_ZIPF = 5.6
@@ -16,12 +20,13 @@ FUNCTION_WORD_ZIPF = 5.6
 LINK_PROBABILITY = (0.27, 0.42)
 """For span and link together, from no annotations to thousands. F1 peaks where the threshold is
 half of it, and it grows from about 0.55 to 0.8."""
-NAMESAKES_PROBABILITY = (0.55, 0.7)
-"""For the span and all its candidates together: namesakes split the score, yet one is meant."""
+NAMESAKES_PROBABILITY = (0.45, 0.6)
+"""For the span and all entities of that name together: they split the score, yet one is meant."""
 NESTED_PROBABILITY = 0.6
 """Parts of a name look like mentions, so one inside another must be surer."""
 RIVAL_PROBABILITY = 0.02
-"""The editor stacks every candidate of a found span over the text, so hopeless ones are noise."""
+"""The editor stacks every candidate of a found span over the text, so hopeless ones are noise.
+Entities that share the name are shown all the same."""
 BARE_SPAN_PROBABILITY = 0.5
 """A mention with no likely entity is shown if it is more likely right than wrong."""
 UNKNOWN_ID_PROBABILITY = 0.6
@@ -36,6 +41,8 @@ NAMESAKES = 40
 DRAWN_NAMESAKES = 160
 """For a drawn span, whose candidates the annotator is waiting to see."""
 
+MATURITY_TO_SKIP_SEARCH = 0.8
+"""About 1,300 annotations. From then on, spans are judged before any fuzzy search for them."""
 SMALL_KB, LARGE_KB = 500, 2_000
 """Names. A short list seldom matches a word by chance, so its matches count for more. The bonus
 fades between these sizes; elsewhere the number of unrelated entities changes nothing."""
@@ -46,6 +53,8 @@ MENTIONS_FOR_TAGGER = 20
 """With fewer, its folds hold too few mentions to say how far it can be trusted."""
 MENTIONS_FOR_TREES = 300
 """With fewer, trees learn the examples by heart, and only the weights are corrected."""
+MATURITY_TO_CORRECT_SCREEN = 0.5
+"""About 350 annotations. Earlier, a project has not shown enough to rule proposals out by."""
 MENTIONS_TO_TRUST = 60
 """Until about this many, a likely name without an annotation has more probably been overlooked."""
 L2_TO_PRIOR = 12.0

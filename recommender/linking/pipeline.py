@@ -14,12 +14,14 @@ from recommender.linking.context import Context
 from recommender.linking.explanations import Explainer
 from recommender.linking.interfaces import MentionDetector, Ranker
 from recommender.linking.method import Offer
-from recommender.linking.ranking.features import final_table
+from recommender.linking.ranking.features import LINK_FEATURES, final_table
 from recommender.linking.ranking.table import CandidateFeatures
 from recommender.linking.text.anchoring import Anchor, Offsets
 from recommender.linking.text.mention_groups import MentionGroup, group_mentions
 from recommender.linking.text.passages import Span
 from recommender.linking.text.selection import Selection
+
+_WHOLE_NAME, _SAME_WORDS = LINK_FEATURES.index["whole_name"], LINK_FEATURES.index["same_words"]
 
 
 class _Found(NamedTuple):
@@ -31,7 +33,9 @@ class _Found(NamedTuple):
 class _Ranking(NamedTuple):
     candidates: list[Candidate]
     """Scored as if the span were surely a mention."""
-    nil: float
+    namesakes: dict[str, float]
+    """The probability of each entity that has the mention as a name."""
+    knows_nil: bool
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,10 @@ class Pipeline:
 
     def _rank(self, context: Context, groups: list[MentionGroup]) -> list[_Ranking]:
         if context.finder.kb is None:
-            return [_Ranking(tags_for(g, context.stats, self.offer.candidates), 0) for g in groups]
+            return [
+                _Ranking(tags_for(g, context.stats, self.offer.candidates), {}, False)
+                for g in groups
+            ]
         table = final_table(context, groups)
         probabilities = self.ranker.probabilities(table)
         explainer = Explainer(table, probabilities)
@@ -89,32 +96,42 @@ class Pipeline:
         group, history = table.groups[number], table.context.history
         shares = probabilities[table.rows_of(number)] * history.stats.labels_per_span(group.key)
         order = np.argsort(-shares, kind="stable")[: self.offer.candidates]
+        values = table.features[table.rows_of(number)]
+        # A surname's bearers are namesakes too, unless someone is called just that.
+        named = values[:, _WHOLE_NAME] > 0
+        named = named if named.any() else values[:, _SAME_WORDS] > 0
         candidates: list[Candidate] = []
         for row, share in zip(order.tolist(), shares[order].tolist(), strict=True):
-            if not share or (candidates and share < limits.RIVAL_PROBABILITY and not group.drawn):
-                break
-            unknown = table.matches[number][row].entity.iri in history.unknown_ids
-            score = min(share, limits.UNKNOWN_ID_PROBABILITY if unknown else 1)
-            candidates.append(explainer.candidate(number, row, score))
+            wanted = (
+                not candidates or group.drawn or named[row] or share >= limits.RIVAL_PROBABILITY
+            )
+            if share and wanted:
+                unknown = table.matches[number][row].entity.iri in history.unknown_ids
+                score = min(share, limits.UNKNOWN_ID_PROBABILITY if unknown else 1)
+                candidates.append(explainer.candidate(number, row, score))
         candidates.sort(key=lambda candidate: -candidate.score)
-        return _Ranking(candidates, float(probabilities[table.starts[number]]))
+        matches = table.matches[number]
+        namesakes = {matches[row].entity.iri: shares[row] for row in np.flatnonzero(named).tolist()}
+        return _Ranking(candidates, namesakes, bool(probabilities[table.starts[number]]))
 
     def _offered(self, ranking: _Ranking, probability: float) -> tuple[Candidate, ...]:
         scored = (c._replace(score=c.score * probability) for c in ranking.candidates)
         return tuple(candidate for candidate in scored if candidate.score >= self.offer.min_score)
 
     def _shown(self, found: _Found, ranking: _Ranking, maturity: float) -> Iterator[Mention]:
-        for_link, for_namesakes = (
-            first + maturity * (last - first)
-            for first, last in (limits.LINK_PROBABILITY, limits.NAMESAKES_PROBABILITY)
-        )
+        for_link = limits.at_maturity(limits.LINK_PROBABILITY, maturity)
+        for_namesakes = limits.at_maturity(limits.NAMESAKES_PROBABILITY, maturity)
         candidates = self._offered(ranking, found.probability)
         if candidates and (
             candidates[0].score >= for_link
-            or (1 - ranking.nil) * found.probability >= for_namesakes
-            or not ranking.nil  # a ranker that knows no NIL has no probabilities to go by
+            or sum(ranking.namesakes.values()) * found.probability >= for_namesakes
+            or not ranking.knows_nil
         ):
-            rivals = (c for c in candidates[1:] if c.score >= limits.RIVAL_PROBABILITY)
+            rivals = (
+                c
+                for c in candidates[1:]
+                if c.score >= limits.RIVAL_PROBABILITY or c.id in ranking.namesakes
+            )
             yield Mention(*found.offsets, found.probability, (candidates[0], *rivals))
         elif found.probability >= limits.BARE_SPAN_PROBABILITY and not self.offer.min_score:
             yield Mention(*found.offsets, found.probability, ())

@@ -115,15 +115,29 @@ def name_features(pairs: Pairs) -> Columns:
 
 
 @features(
-    person=EITHER, place=EITHER, work=EITHER, popular=FOR, size=FOR, names=FOR, references=FOR
+    person=EITHER,
+    place=EITHER,
+    work=EITHER,
+    popular=FOR,
+    size=FOR,
+    names=FOR,
+    references=FOR,
+    documented=FOR,
 )
 def entity_features(pairs: Pairs) -> Columns:
     entities, popular = [match.entity for match in pairs.matches], pairs.popular
     rows = [
-        (category_of(e), e.iri in popular.iris, e.size, len(e.labels + e.aliases), e.references)
+        (
+            category_of(e),
+            e.iri in popular.iris,
+            e.size,
+            len(e.labels) + len(e.aliases),
+            e.references,
+            bool(e.description) + bool(e.same_as) + bool(e.start_year) + bool(e.end_year),
+        )
         for e in entities
     ]
-    category, is_popular, size, names, references = np.array(rows, np.float32).T
+    category, is_popular, size, names, references, documented = np.array(rows, np.float32).T
     return {
         "person": category == Category.PERSON,
         "place": category == Category.PLACE,
@@ -131,6 +145,7 @@ def entity_features(pairs: Pairs) -> Columns:
         "popular": is_popular * (size > 0),
         "size": popular.relative_size(size),
         "names": np.log(names) / 2,
+        "documented": documented / 2,
         "references": np.log1p(references) / 3,
     }
 
@@ -184,6 +199,14 @@ class CandidateSet:
 EMPTY = CandidateSet([], np.empty((0, len(STATIC_FEATURES)), np.float32))
 
 
+def settles(key: str, matches: list[Match]) -> bool:
+    """Whether a search by name has found the mention itself."""
+    return any(
+        match.key == key and match.form != NameForm.HEAD and match.kind not in _LOOSE_KINDS
+        for match in matches[:3]
+    )
+
+
 @lru_cache(maxsize=1 << 14)
 def _form_keys(name: str, person: bool) -> dict[str, NameForm]:
     forms = ((name_key(text), form) for text, form in forms_of(name, person))
@@ -191,6 +214,8 @@ def _form_keys(name: str, person: bool) -> dict[str, NameForm]:
 
 
 def in_closest_form(match: Match, key: str) -> Match:
+    if len(key) > len(match.key) + 2 and "," not in match.name:
+        return match  # its other forms are shorter still
     best = fuzz.ratio(key, match.key)
     for other, form in _form_keys(match.name, category_of(match.entity) is Category.PERSON).items():
         if (ratio := fuzz.ratio(key, other)) > best:
@@ -227,6 +252,8 @@ def describe(
 
 def one_per_entity(matches: list[Match], rows: Floats) -> CandidateSet:
     """Each entity keeps its nearest name, and the best spelling that any of its names has."""
+    if len(matches) < 2:
+        return CandidateSet(matches, rows.copy())
     by_entity: dict[str, list[int]] = {}
     for row in np.argsort(rows @ -_NAME_CHOICE, kind="stable").tolist():
         by_entity.setdefault(matches[row].entity.iri, []).append(row)

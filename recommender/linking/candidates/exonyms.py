@@ -45,6 +45,8 @@ class Exonyms:
         return [(found, self._matches[found.key]) for found in self._finder.find(words)]
 
     def named(self, key: str) -> list[Match]:
+        if not self._finder.may_start(key):
+            return []
         words = key.split(" ")
         whole = (some for one, some in self.find(words) if one.stop - one.start == len(words))
         return [match for some in whole for match in some]

@@ -1,9 +1,9 @@
 """Searches the knowledge base for a mention's candidates: by name, by spelling and by meaning."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum, auto
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from cachetools import LRUCache
@@ -21,6 +21,7 @@ from recommender.linking.candidates.candidate_sets import (
     describe,
     in_closest_form,
     one_per_entity,
+    settles,
 )
 from recommender.linking.candidates.exonyms import Exonyms
 from recommender.linking.candidates.popular import PopularEntities
@@ -33,7 +34,7 @@ from recommender.linking.text.bounded_cache import BoundedCache
 
 _INEXACT_NAMESAKES = 8
 _RAREST_WORD_NAMES = 6
-_NEAREST_NAMES = 15
+_NEAREST_NAMES = {False: 10, True: 15}
 _CACHED_CANDIDATES = 120_000
 _LONGEST_QUERY = 200
 _MOST_BRANCHES, _BRANCH_DEPTH = 24, 6
@@ -46,8 +47,10 @@ class Depth(IntEnum):
     """The names that hold the mention's words, and the popular ones that it may shorten."""
     NEAR = auto()
     """Those, or else the very nearest by trigrams."""
+    SEMANTIC = auto()
+    """Also a few by trigrams and, if none is the mention's own name, many by embedding."""
     HYBRID = auto()
-    """Also many by trigrams and, if none is the mention's own name, by embedding."""
+    """The same, with many by trigrams."""
 
 
 class CandidateFinder:
@@ -120,13 +123,14 @@ class CandidateFinder:
         searches: dict[Depth, Callable[[list[Query], float | None], list[CandidateSet]]] = {
             Depth.NAMED: self._named,
             Depth.NEAR: self._near,
-            Depth.HYBRID: self._hybrid,
+            Depth.SEMANTIC: partial(self._hybrid, broad=False),
+            Depth.HYBRID: partial(self._hybrid, broad=True),
         }
         with self._lock:
             found = {q: self._cache.get((q.text, depth)) if q.key else EMPTY for q in queries}
         if missing := [query for query, known in found.items() if known is None]:
             # A live answer may be cut short, and has its own cache. Half-ready ones are not kept.
-            final = not self.index.live and (depth < Depth.HYBRID or self._embeddings_settled)
+            final = not self.index.live and (depth < Depth.SEMANTIC or self._embeddings_settled)
             found |= zip(missing, searches[depth](missing, deadline), strict=True)
             with self._lock:
                 for query in missing if final else ():
@@ -151,31 +155,26 @@ class CandidateFinder:
             found[number] = matches + self._by_word(queries[number].key, _INEXACT_NAMESAKES)
         return self._sets(queries, found)
 
-    def _hybrid(self, queries: list[Query], deadline: float | None) -> list[CandidateSet]:
+    def _hybrid(
+        self, queries: list[Query], deadline: float | None, broad: bool
+    ) -> list[CandidateSet]:
         vectors, encoder = self.vectors, self.encoder
         keys = [query.key for query in queries]
-        named = self.index.containing(keys, DRAWN_NAMESAKES)
+        found = self.index.containing(keys, DRAWN_NAMESAKES if broad else NAMESAKES)
+        unsettled = [n for n, some in enumerate(found) if not settles(keys[n], some)]
         # Other threads encode while this one searches by spelling.
-        unnamed = [k for k, some in zip(keys, named, strict=True) if not some or some[0].key != k]
-        if vectors and encoder:
-            encoder.start(unnamed)
-        sets = self._sets(queries, self._lexical(queries, named, deadline))
-        if not vectors or not encoder:
-            return sets
-        unsettled = [number for number, one in enumerate(sets) if not one.settled]
-        encoded = encoder.encode_cached([keys[number] for number in unsettled])
-        readable = {n: vector for n, vector in zip(unsettled, encoded, strict=True) if vector.any()}
-        near = [self._nearest(vector, vectors) for vector in readable.values()]
-        described = self.describe([queries[number] for number in readable], near)
-        for (number, vector), more, rows in zip(readable.items(), near, described, strict=True):
-            matches = sets[number].matches + more
-            rows = np.concatenate([sets[number].features, rows])
-            rows[:, COLUMN["embedding_cosine"]] = np.maximum(
-                vectors.of([cached_key(m.name) if m.form else m.key for m in matches]) @ vector,
-                vectors.of([cached_key(match.entity.label) for match in matches]) @ vector,
-            )
-            sets[number] = one_per_entity(matches, rows)
-        return sets
+        encoding = encoder.start(keys[n] for n in unsettled) if vectors and encoder else []
+        if broad or not vectors or not encoder:
+            found = self._lexical(queries, found, deadline)
+        else:
+            similar = self._similar(queries, 6, 4, 2, deadline)
+            found = [some + more for some, more in zip(found, similar, strict=True)]
+        encoded = {}
+        for number, future in zip(unsettled, encoding, strict=False):
+            if vectors and (vector := future.result()).any():
+                found[number] += self._nearest(vector, vectors, _NEAREST_NAMES[broad])
+                encoded[number] = vector
+        return self._sets(queries, found, encoded)
 
     def _lexical(
         self, queries: list[Query], named: list[list[Match]], deadline: float | None
@@ -225,16 +224,27 @@ class CandidateFinder:
             )
         return found
 
-    def _sets(self, queries: list[Query], found: list[list[Match]]) -> list[CandidateSet]:
+    def _sets(
+        self, queries: list[Query], found: list[list[Match]], encoded: Mapping[int, Vectors] = {}
+    ) -> list[CandidateSet]:
         shortened = [self.popular.shortened_to(*query) for query in queries]
-        matches = [short + some for short, some in zip(shortened, found, strict=True)]
+        matches = [
+            short + list({(m.entity.iri, m.key): m for m in reversed(some)}.values())[::-1]
+            for short, some in zip(shortened, found, strict=True)
+        ]
         described = self.describe(queries, matches)
         for short, rows in zip(shortened, described, strict=True):
             if short:
                 rows[: len(short), COLUMN["shortens"]] = 1
+        for number, vector in encoded.items():
+            assert self.vectors
+            names = [cached_key(m.name) if m.form else m.key for m in matches[number]]
+            labels = [cached_key(match.entity.label) for match in matches[number]]
+            cosines = (self.vectors.of(names + labels) @ vector).reshape(2, -1)
+            described[number][:, COLUMN["embedding_cosine"]] = cosines.max(axis=0)
         return list(map(one_per_entity, matches, described))
 
-    def _nearest(self, vector: Vectors, names: NameVectors) -> list[Match]:
-        near = self.index.named(names.nearest(vector, _NEAREST_NAMES), _INEXACT_NAMESAKES)
+    def _nearest(self, vector: Vectors, names: NameVectors, count: int) -> list[Match]:
+        near = self.index.named(names.nearest(vector, count), _INEXACT_NAMESAKES)
         matches = [match for namesakes in near for match in namesakes]
         return matches + self.popular.meaning_like(vector, names)

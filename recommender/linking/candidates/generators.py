@@ -11,6 +11,7 @@ import numpy as np
 from kb.entity import Entity, Match
 from recommender.linking.candidates.candidate_sets import (
     COLUMN,
+    EMPTY,
     SPELLING,
     CandidateSet,
     Query,
@@ -18,6 +19,7 @@ from recommender.linking.candidates.candidate_sets import (
 )
 from recommender.linking.candidates.finder import Depth
 from recommender.linking.candidates.history import History, Neighbours
+from recommender.linking.hyperparameters import MATURITY_TO_SKIP_SEARCH
 from recommender.linking.text.mention_groups import MentionGroup
 from recommender.linking.text.passages import Passage
 
@@ -109,18 +111,22 @@ def gather(
     finder, queries = history.finder, [Query(group.text, group.key) for group in groups]
     links = [history.stats.links(group.key) for group in groups]
     known = [any(iri in history.entities for iri in some) for some in links]
-    depths = [
-        Depth.HYBRID if final and group.drawn else Depth.NAMED if linked else Depth.NEAR
-        for group, linked in zip(groups, known, strict=True)
-    ]
-    found = _search(queries, depths, history, deadline)
+    # A mature detector knows mentions without a fuzzy search, which is most of a cold one's time.
+    mature = history.stats.maturity >= MATURITY_TO_SKIP_SEARCH and not finder.index.live
+    depths = [Depth.NAMED if linked or mature else Depth.NEAR for linked in known]
+    asked = [number for number, group in enumerate(groups) if not (final and group.drawn)]
+    found = [EMPTY] * len(groups)
+    _search(found, asked, queries, depths, history, deadline)
     if final:
+        asked = [n for n, g in enumerate(groups) if g.drawn or not (known[n] or found[n].settled)]
         depths = [
-            Depth.HYBRID if depth is Depth.NEAR and not one.settled else depth
-            for depth, one in zip(depths, found, strict=True)
+            Depth.SEMANTIC if group.is_common_noun and not group.drawn else Depth.HYBRID
+            for group in groups
         ]
-        found = _search(queries, depths, history, deadline)
-    neighbours = history.neighbours(groups, [final and depth > Depth.NAMED for depth in depths])
+        _search(found, asked, queries, depths, history, deadline)
+    neighbours = history.neighbours(
+        groups, [final and (g.drawn or not linked) for g, linked in zip(groups, known, strict=True)]
+    )
 
     search, added = Search(groups, found, neighbours, history, passage), []
     for number, (query, one) in enumerate(zip(queries, found, strict=True)):
@@ -147,14 +153,18 @@ def gather(
 
 
 def _search(
-    queries: list[Query], depths: list[Depth], history: History, deadline: float | None
-) -> list[CandidateSet]:
-    found: dict[tuple[Query, Depth], CandidateSet] = {}
-    for depth in set(depths):
-        asked = [query for query, own in zip(queries, depths, strict=True) if own is depth]
-        answers = history.finder.search(asked, depth, deadline)
-        found |= {(query, depth): one for query, one in zip(asked, answers, strict=True)}
-    return [found[pair] for pair in zip(queries, depths, strict=True)]
+    found: list[CandidateSet],
+    numbers: list[int],
+    queries: list[Query],
+    depths: list[Depth],
+    history: History,
+    deadline: float | None,
+) -> None:
+    for depth in {depths[number] for number in numbers}:
+        asked = [number for number in numbers if depths[number] is depth]
+        answers = history.finder.search([queries[n] for n in asked], depth, deadline)
+        for number, answer in zip(asked, answers, strict=True):
+            found[number] = answer
 
 
 def _last_resort(history: History) -> list[Entity]:

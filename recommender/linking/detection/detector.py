@@ -20,18 +20,23 @@ from recommender.linking.detection.tagger import Tagger, word_features
 from recommender.linking.detection.tagger_training import cross_tag
 from recommender.linking.detection.text_features import TEXT_FEATURES
 from recommender.linking.features import FeatureSet
-from recommender.linking.priors import corrected, fit_correction
+from recommender.linking.priors import Prior, corrected, fit_correction
 from recommender.linking.scorer import Scorer, logistic_loss, sigmoid
 from recommender.linking.text.automaton import could_be
 from recommender.linking.text.passages import Span
 
+_HOPELESS = -6.0
+
 SPAN_FEATURES = FeatureSet(*TEXT_FEATURES.groups, *SHORTLIST_FEATURES.groups)
 
 
-def screened(proposals: Proposals, text_features: Floats) -> tuple[Proposals, Floats]:
+def screened(
+    proposals: Proposals, text_features: Floats, correction: Scorer | None = None
+) -> tuple[Proposals, Floats]:
     """The proposals that are worth a search, and their rows of SPAN_FEATURES."""
     scores = proposals.context.priors.screen(text_features, TEXT_FEATURES)
-    kept = np.flatnonzero(sigmoid(scores) >= limits.SCREEN_PROBABILITY)
+    passing = sigmoid(corrected(text_features, scores, correction)) >= limits.SCREEN_PROBABILITY
+    kept = np.flatnonzero(passing)
     shortlisted = proposals.only(kept)
     if not len(kept):
         return shortlisted, np.empty((0, len(SPAN_FEATURES)), np.float32)
@@ -58,7 +63,20 @@ class Judged(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def _correct(judged: Judged, prior: Prior, features: FeatureSet, trees: int) -> Scorer | None:
+    rows, truth, weights = judged
+    if not len(truth):
+        return None
+    scores = prior(rows, features)
+    overlooked = (2 * sigmoid(scores)).clip(max=1) * (1 - truth)
+    overlooked /= 1 + (truth.sum() / limits.MENTIONS_TO_TRUST) ** 2
+    kept = (truth > 0) | (scores > _HOPELESS)
+    loss = logistic_loss(truth[kept], (weights * (1 - overlooked))[kept])
+    return fit_correction(rows[kept], scores[kept], loss, trees) if kept.any() else None
+
+
 class LearntDetector(msgspec.Struct):
+    screen_correction: Scorer | None = None
     correction: Scorer | None = None
     tagger: Tagger | None = None
     word_classes: bool = False
@@ -85,30 +103,37 @@ class LearntDetector(msgspec.Struct):
         if not examples:
             return cls()
         detector, proposed = cls.prepare(examples)
-        rows, truth, weights = Judged.joined(
+        described = [(one, TEXT_FEATURES(one, len(one)), read) for one, read in proposed]
+        priors = examples[0].priors
+        if examples[0].stats.maturity >= limits.MATURITY_TO_CORRECT_SCREEN:
+            every = Judged.joined([Judged.of(*parts) for parts in described])
+            detector.screen_correction = _correct(every, priors.screen, TEXT_FEATURES, 0)
+        judged = Judged.joined(
             [
-                Judged.of(*screened(one, TEXT_FEATURES(one, len(one))), read)
-                for one, read in proposed
+                Judged.of(*screened(one, rows, detector.screen_correction), read)
+                for one, rows, read in described
             ]
         )
-        if len(truth):
-            scores = examples[0].priors.span(rows, SPAN_FEATURES)
-            overlooked = (2 * sigmoid(scores)).clip(max=1) * (1 - truth)
-            overlooked /= 1 + (truth.sum() / limits.MENTIONS_TO_TRUST) ** 2
-            trees = limits.DETECTOR_TREES if truth.sum() >= limits.MENTIONS_FOR_TREES else 0
-            loss = logistic_loss(truth, weights * (1 - overlooked))
-            detector.correction = fit_correction(rows, scores, loss, trees)
+        trees = limits.DETECTOR_TREES if judged.truth.sum() >= limits.MENTIONS_FOR_TREES else 0
+        detector.correction = _correct(judged, priors.span, SPAN_FEATURES, trees)
         return detector
 
-    def detect(self, context: Context) -> list[tuple[Span, float]]:
+    def proposals(self, context: Context) -> Proposals:
         lookups, tags = Lookups(context), None
         if self.tagger:
             classes = context.finder.word_classes if self.word_classes else None
             tags = self.tagger(word_features(context.passage, lookups, classes))
-        proposals = propose(context, lookups, Elsewhere(self.sightings), tags)
-        shortlist, rows = screened(proposals, TEXT_FEATURES(proposals, len(proposals)))
+        return propose(context, lookups, Elsewhere(self.sightings), tags)
+
+    def detect(self, context: Context) -> list[tuple[Span, float]]:
+        proposals = self.proposals(context)
+        lookups = proposals.lookups
+        shortlist, rows = screened(
+            proposals, TEXT_FEATURES(proposals, len(proposals)), self.screen_correction
+        )
         p = sigmoid(corrected(rows, context.priors.span(rows, SPAN_FEATURES), self.correction))
-        order = np.argsort(-p, kind="stable")[: np.count_nonzero(p >= limits.SPAN_PROBABILITY)]
+        lowest = limits.at_maturity(limits.LINK_PROBABILITY, context.stats.maturity)
+        order = np.argsort(-p, kind="stable")[: np.count_nonzero(p >= lowest)]
         likely = {shortlist.spans[row]: float(p[row]) for row in order.tolist()}
         repeats = self._repeats(context, lookups)
         sure = [span for span, probability in likely.items() if probability >= 0.5]

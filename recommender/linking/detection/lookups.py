@@ -137,7 +137,11 @@ def _name_hits(context: Context) -> dict[Span, NameHit]:
     capital = passage.case >= TITLE
     notable = content & (capital | ((passage.case == CASELESS) & (passage.frequency < _RARE)))
     # Part of a name is proposed only if it looks like one.
-    partial = content[first] & content[last] & (notable[first] | notable[last] | ~single)
+    partial = (
+        content[first]
+        & content[last]
+        & (notable[first] | notable[last] | (~single & (missing == 1)))
+    )
     whole = (missing == 0) & (content[first] | content[last] | (passage.case[last] != LOWER))
     kept = np.flatnonzero(partial | whole)
     spans = list(zip(first[kept].tolist(), (last[kept] + 1).tolist(), strict=True))

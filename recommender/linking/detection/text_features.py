@@ -22,6 +22,7 @@ from recommender.linking.features import (
 from recommender.linking.text.passages import CASELESS, LOWER, QUOTES, TITLE, UPPER
 
 _SHORT_LINE = 8
+_EDGE = 80
 _COMMON = 0.7
 _NO_HIT = (0,) * len(FACTS)
 
@@ -107,6 +108,7 @@ def form_features(spans: Proposals) -> Columns:
     closes_line=EITHER,
     short_line=EITHER,
     near_edge=EITHER,
+    twin_near_edge=EITHER,
     capitalised_nouns=EITHER,
     lower_case_like_names=FOR,
     listed_language=EITHER,
@@ -121,6 +123,8 @@ def surroundings_features(spans: Proposals) -> Columns:
     common = (passage.frequency > 0.4) & ~passage.is_function_word & ~passage.opens_sentence
     nouns = (capital & common).sum() / (common.sum() + 10)
     line = passage.line
+    # Where letters have their dateline, greeting and signature.
+    near_edge = np.minimum(passage.begins[start], len(passage.text) - passage.ends[last]) < _EDGE
     lower_case_names = lower_case_share(passage, spans.lookups.named)
     return {
         "run_goes_left": run_left,
@@ -135,8 +139,8 @@ def surroundings_features(spans: Proposals) -> Columns:
         "opens_line": spans.before(line + 1) != line[start] + 1,
         "closes_line": np.append(line, [-1, -1])[spans.stop + 1] != line[last],
         "short_line": np.bincount(line)[line[start]] <= _SHORT_LINE,
-        # Where letters have their dateline, greeting and signature.
-        "near_edge": np.minimum(passage.begins[start], len(passage.text) - passage.ends[last]) < 60,
+        "near_edge": near_edge,
+        "twin_near_edge": spans.twin_mean(near_edge) > 0,
         "capitalised_nouns": 3 * nouns * (case[last] >= TITLE),
         "lower_case_like_names": lower_case_names * (case[last] == LOWER),
         "listed_language": bool(passage.language.zipf),

@@ -30,7 +30,15 @@ _LEARNT = {
 }
 _SYMBOL = 5
 """Up to this length, case alone may tell entities apart."""
-_RELATIVE = ("spelling", "both_covered", "embedding_cosine", "size", "names", "references")
+_RELATIVE = (
+    "spelling",
+    "both_covered",
+    "embedding_cosine",
+    "size",
+    "names",
+    "references",
+    "documented",
+)
 _BEST_FOR_NIL = (
     "exact",
     "spelling",
@@ -204,8 +212,7 @@ def standing_features(table: CandidateFeatures) -> Columns:
     best = np.maximum.reduceat(values, firsts).repeat(table.counts[table.counts > 0], axis=0)
     behind = dict(zip(standing_features.bounds, (values - best).T, strict=False))
     short = np.array([len(group.key) <= _SYMBOL for group in table.groups])[table.group_of]
-    last_words = (group.text.rpartition(" ")[2] for group in table.groups)
-    common_noun = np.array([word.islower() for word in last_words])[table.group_of]
+    common_noun = np.array([group.is_common_noun for group in table.groups])[table.group_of]
     # Another entity has the mention as its whole name.
     upstaged = table.best("whole_name")[table.group_of] * (table["whole_name"] == 0)
     return behind | {

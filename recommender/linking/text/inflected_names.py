@@ -1,50 +1,57 @@
 """Finds annotated strings in another inflection, which may lie many edits away."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress, count
 
 from rapidfuzz.distance import Indel
 
 from kb.names.inflection import SHORTEST_STEM, inflects
 from recommender.linking.text.automaton import Found
+from recommender.linking.text.bounded_cache import BoundedCache
 
-_ALIKE = 0.8
-_CACHED_WORDS = 50_000
+_RELATED, _ALIKE = 0.6, 0.8
 
 
 def _same_word(written: str, known: str) -> bool:
     """Some languages also shift a letter of the stem: Vídeň, Vídni."""
-    return (
-        written == known
-        or inflects(written, known)
-        or (written[:3] == known[:3] and Indel.normalized_similarity(written, known) >= _ALIKE)
-    )
+    alike = Indel.normalized_similarity(written, known)
+    if alike < _RELATED:
+        return False
+    return (alike >= _ALIKE and written[:3] == known[:3]) or inflects(written, known)
 
 
 class InflectedNameFinder:
     def __init__(self, keys: Iterable[str]) -> None:
-        self._by_stem: dict[str, list[str]] = {}
+        self._by_first: dict[str, list[tuple[str, list[str]]]] = {}
         for key in sorted(keys):
-            self._by_stem.setdefault(key[:SHORTEST_STEM], []).append(key)
-        self._starting: dict[str, list[tuple[str, list[str]]]] = {}
+            first, *rest = key.split(" ")
+            self._by_first.setdefault(first, []).append((key, rest))
+        self._by_stem: dict[str, list[str]] = {}
+        for first in self._by_first:
+            self._by_stem.setdefault(first[:SHORTEST_STEM], []).append(first)
+        self._starting: BoundedCache[str, list[tuple[str, list[str]]]] = BoundedCache(50_000)
 
     def find(self, words: Sequence[str]) -> list[Found]:
         """For a run that fits several keys, the nearest comes last."""
-        if len(self._starting) > _CACHED_WORDS:
-            self._starting = {}
+        starting = {w: self._keys_from(w) for w in set(words) if w[:SHORTEST_STEM] in self._by_stem}
         found = []
-        for start, word in enumerate(words):
-            if word[:SHORTEST_STEM] not in self._by_stem:
-                continue
-            for key, rest in self._keys_from(word):
-                stop = start + 1 + len(rest)
-                if stop <= len(words) and all(map(_same_word, words[start + 1 : stop], rest)):
-                    edits = Indel.distance(" ".join(words[start:stop]), key)
-                    found.append(Found(start, stop, key, edits))
+        for start in compress(count(), map(starting.get, words)):
+            for key, rest in starting[words[start]]:
+                run = words[start : start + 1 + len(rest)]
+                if not rest or (
+                    len(run) > len(rest)
+                    and run[1][:1] == rest[0][:1]
+                    and all(map(_same_word, run[1:], rest))
+                ):
+                    edits = Indel.distance(" ".join(run), key)
+                    found.append(Found(start, start + len(run), key, edits))
         return sorted(found, key=lambda one: -one.distance)
+
+    def may_start(self, key: str) -> bool:
+        return key[:SHORTEST_STEM] in self._by_stem
 
     def _keys_from(self, word: str) -> list[tuple[str, list[str]]]:
         if (keys := self._starting.get(word)) is None:
-            split = ((key, *key.split(" ")) for key in self._by_stem[word[:SHORTEST_STEM]])
-            keys = [(key, rest) for key, first, *rest in split if _same_word(word, first)]
-            self._starting[word] = keys
+            firsts = (one for one in self._by_stem[word[:SHORTEST_STEM]] if _same_word(word, one))
+            keys = self._starting[word] = [key for one in firsts for key in self._by_first[one]]
         return keys

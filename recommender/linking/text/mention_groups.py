@@ -31,6 +31,10 @@ class MentionGroup:
     """An earlier annotation's key that the detector found this to be a variant of."""
 
     @property
+    def is_common_noun(self) -> bool:
+        return self.text.rpartition(" ")[2].islower()
+
+    @property
     def abbreviated(self) -> bool:
         return self.key != self.written_key
 
