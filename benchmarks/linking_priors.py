@@ -30,7 +30,13 @@ from recommender.linking.arrays import Floats
 from recommender.linking.candidates.finder import CandidateFinder
 from recommender.linking.candidates.history import History
 from recommender.linking.context import Context
-from recommender.linking.detection.detector import SPAN_FEATURES, Judged, LearntDetector, screened
+from recommender.linking.detection.detector import (
+    SPAN_FEATURES,
+    Judged,
+    LearntDetector,
+    screened,
+    thinned_out,
+)
 from recommender.linking.detection.spans import Proposals
 from recommender.linking.detection.text_features import TEXT_FEATURES
 from recommender.linking.examples import training_examples
@@ -52,7 +58,6 @@ TREE_SETTINGS = {
     "lambda_l2": 40.0,
 }
 L2 = 12.0
-EASY_SPANS_KEPT = 0.1
 
 
 @dataclass(frozen=True)
@@ -161,7 +166,7 @@ def divide(
 
 
 def replay(folder: Path, data_dir: Path | None, scratch: Path, priors: Priors) -> Rows:
-    corpus, rows, dice = LinkingCorpus.read(folder), Rows(), np.random.default_rng(0)
+    corpus, rows, judged_parts = LinkingCorpus.read(folder), Rows(), []
     documents = {
         False: training_documents(corpus),
         True: training_documents(LinkingCorpus.read(folder, metadata=True)),
@@ -189,11 +194,11 @@ def replay(folder: Path, data_dir: Path | None, scratch: Path, priors: Priors) -
         for proposals, read in proposed:
             features = TEXT_FEATURES(proposals, len(proposals))
             rows.proposed.append((proposals, features, read, weight))
-            values, truth, weights = Judged.of(proposals, features, read)
-            easy = (truth == 0) & (priors.screen(values, TEXT_FEATURES) < -5)
-            kept = ~easy | (dice.random(len(easy)) < EASY_SPANS_KEPT)
-            weights = weight * np.where(easy, weights / EASY_SPANS_KEPT, weights)
-            rows.screen.append(Judged(values[kept], truth[kept], weights[kept]))
+            judged = Judged.of(proposals, features, read)
+            judged_parts.append(judged._replace(weights=judged.weights * weight))
+    every = Judged.joined(judged_parts)
+    kept, weights = thinned_out(every, priors.screen(every.features, TEXT_FEATURES))
+    rows.screen.append(Judged(every.features[kept], every.truth[kept], weights))
     return rows
 
 

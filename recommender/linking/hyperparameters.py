@@ -57,7 +57,7 @@ MATURITY_TO_CORRECT_SCREEN = 0.5
 """About 350 annotations. Earlier, a project has not shown enough to rule proposals out by."""
 MENTIONS_TO_TRUST = 60
 """Until about this many, a likely name without an annotation has more probably been overlooked."""
-L2_TO_PRIOR = 12.0
+L2_TO_PRIOR = 25.0
 """Keeps a few annotations from moving the weights far from the priors."""
 DETECTOR_TREES, RANKER_TREES = 120, 50
 """More gain nothing on the development splits, and slow every prediction."""

@@ -9,9 +9,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from recommender.linking import hyperparameters as limits
 from recommender.linking.arrays import Floats
 from recommender.linking.features import FeatureSet
-from recommender.linking.hyperparameters import L2_TO_PRIOR
 from recommender.linking.scorer import Loss, Scorer, fit_scorer
 
 FILE = Path(__file__).with_name("priors.json")
@@ -67,7 +67,7 @@ def load_priors(file: Path = FILE) -> Priors:
 
 
 def fit_correction(rows: Floats, prior_scores: Floats, loss: Loss, trees: int) -> Scorer:
-    return fit_scorer(with_prior(rows, prior_scores), loss, prior_scores, L2_TO_PRIOR, trees)
+    return fit_scorer(with_prior(rows, prior_scores), loss, prior_scores, limits.L2_TO_PRIOR, trees)
 
 
 def corrected(rows: Floats, prior_scores: Floats, correction: Scorer | None) -> Floats:

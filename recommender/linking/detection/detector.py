@@ -25,7 +25,8 @@ from recommender.linking.scorer import Scorer, logistic_loss, sigmoid
 from recommender.linking.text.automaton import could_be
 from recommender.linking.text.passages import Span
 
-_HOPELESS = -6.0
+_PLAINLY_WRONG = -5.0
+_EASY_SPANS_KEPT = 0.1
 
 SPAN_FEATURES = FeatureSet(*TEXT_FEATURES.groups, *SHORTLIST_FEATURES.groups)
 
@@ -64,15 +65,22 @@ class Judged(NamedTuple):
 
 
 def _correct(judged: Judged, prior: Prior, features: FeatureSet, trees: int) -> Scorer | None:
-    rows, truth, weights = judged
+    rows, truth, _ = judged
     if not len(truth):
         return None
     scores = prior(rows, features)
     overlooked = (2 * sigmoid(scores)).clip(max=1) * (1 - truth)
     overlooked /= 1 + (truth.sum() / limits.MENTIONS_TO_TRUST) ** 2
-    kept = (truth > 0) | (scores > _HOPELESS)
-    loss = logistic_loss(truth[kept], (weights * (1 - overlooked))[kept])
+    kept, thinned = thinned_out(judged, scores)
+    loss = logistic_loss(truth[kept], thinned * (1 - overlooked[kept]))
     return fit_correction(rows[kept], scores[kept], loss, trees) if kept.any() else None
+
+
+def thinned_out(judged: Judged, scores: Floats) -> tuple[Mask, Floats]:
+    """The rows to keep, and their weights. A sample of the plainly wrong teaches as much as all."""
+    easy = (judged.truth == 0) & (scores < _PLAINLY_WRONG)
+    kept = ~easy | (np.random.default_rng(0).random(len(easy)) < _EASY_SPANS_KEPT)
+    return kept, np.where(easy, judged.weights / _EASY_SPANS_KEPT, judged.weights)[kept]
 
 
 class LearntDetector(msgspec.Struct):

@@ -109,7 +109,6 @@ def form_features(spans: Proposals) -> Columns:
     short_line=EITHER,
     near_edge=EITHER,
     twin_near_edge=EITHER,
-    capitalised_nouns=EITHER,
     lower_case_like_names=FOR,
     listed_language=EITHER,
 )
@@ -119,9 +118,6 @@ def surroundings_features(spans: Proposals) -> Columns:
     capital = (case >= TITLE) & ~passage.opens_sentence
     run_left = spans.before(capital) & (case[start] >= TITLE)
     run_right = spans.after(capital) & (case[last] >= TITLE)
-    # Where nouns are capitalised, a capital says less.
-    common = (passage.frequency > 0.4) & ~passage.is_function_word & ~passage.opens_sentence
-    nouns = (capital & common).sum() / (common.sum() + 10)
     line = passage.line
     # Where letters have their dateline, greeting and signature.
     near_edge = np.minimum(passage.begins[start], len(passage.text) - passage.ends[last]) < _EDGE
@@ -141,7 +137,6 @@ def surroundings_features(spans: Proposals) -> Columns:
         "short_line": np.bincount(line)[line[start]] <= _SHORT_LINE,
         "near_edge": near_edge,
         "twin_near_edge": spans.twin_mean(near_edge) > 0,
-        "capitalised_nouns": 3 * nouns * (case[last] >= TITLE),
         "lower_case_like_names": lower_case_names * (case[last] == LOWER),
         "listed_language": bool(passage.language.zipf),
     }
@@ -152,6 +147,8 @@ def surroundings_features(spans: Proposals) -> Columns:
     hit_exact=FOR,
     hit_complete=FOR,
     hit_named=FOR,
+    hit_by_chance=AGAINST,
+    inexact_hit_by_chance=AGAINST,
     hit_in_small_kb=FOR,
     hit_common_word_in_small_kb=by_hand(-1.0),
     hit_named_in_small_kb=by_hand(2.0),
@@ -209,11 +206,22 @@ def hit_features(spans: Proposals) -> Columns:
     # "bath" for Bath: a common word in lower case, where the list has a proper name.
     unlike = lower * (fact["lower_case"] == 0) * (spans.least(passage.frequency) > _COMMON)
     unlike *= spans.stop - spans.start == 1
+    # How often this text's ordinary words look like proper names of the knowledge base.
+    ordinary = (passage.case == LOWER) & ~passage.is_function_word & (passage.frequency > 0)
+    alike = (
+        ordinary[spans.start]
+        & (spans.stop - spans.start == 1)
+        & complete
+        & (fact["lower_case"] == 0)
+    )
+    chance = np.sqrt((alike.sum() + 0.5) / (ordinary.sum() + 10)) * 2
     lengths = np.fromiter(map(len, spans.keys), float)
     return {
         "hit": hit,
         "hit_exact": hit * fact["exact"],
         "hit_complete": complete,
+        "hit_by_chance": chance * (spans.stop - spans.start == 1),
+        "inexact_hit_by_chance": chance * (1 - fact["exact"]),
         "hit_in_small_kb": small * (complete | (hit & ~lower)) * ~unlike,
         "hit_common_word_in_small_kb": small * hit * unlike,
         "hit_named_in_small_kb": small * complete * (form <= NameForm.INVERTED) * ~unlike,
