@@ -63,7 +63,7 @@ def linked(linkwright, tmp_path):
 @pytest.mark.parametrize(
     ("body", "text"),
     [
-        ("<p>A\n   b<note>c</note> <del>d</del>e<!-- f --></p><p>G</p>", "A b e\nG"),
+        ("<p>A\n   b<note>c</note> <del>d</del>e<!-- f --></p><p>G</p>", "A b e\n\nG"),
         ("<p>Dear<lb/>Ada, Bab\n<lb break='no'/>\nbage</p>", "Dear Ada, Babbage"),
         (
             "<p>Bab-<lb/>bage, Bab¬<pb/><fw>2</fw>bage, Baden-<lb/>Baden</p>",

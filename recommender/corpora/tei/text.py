@@ -27,6 +27,8 @@ _NOT_READ = tags(
 _EDITED_READINGS = tags("corr expan reg lem")
 # These stand inside words, where an editor's program indents their children all the same.
 _IN_WORDS = tags("subst damage supplied unclear add restore mod")
+_BETWEEN_BLOCKS = "\n\n"
+"""The linker ends a sentence at an empty line, and not at a line break."""
 _BREAKS = tags("lb pb cb")
 _HYPHENS = "-‐¬⸗=\N{SOFT HYPHEN}"
 _INCLUDE = "http://www.w3.org/2001/XInclude include"
@@ -143,11 +145,11 @@ class ReadingText:
         else:
             self._openings.pop()
         if element.tag in BLOCKS:
-            self._gap = "\n"
+            self._gap = _BETWEEN_BLOCKS
 
     def _separate(self, element: Element) -> None:
         if element.tag in BLOCKS:
-            self._gap = "\n"
+            self._gap = _BETWEEN_BLOCKS
         elif element.tag in _BREAKS:
             self._broken = True
             said = f"{element.get('type')} {element.get('rend')}".lower()
@@ -160,7 +162,7 @@ class ReadingText:
 
     def _append(self, word: str, node: Text, skipped: int) -> None:
         gap = self._gap if self._words else ""
-        if self._broken and gap != "\n" and self._words:
+        if self._broken and gap != _BETWEEN_BLOCKS and self._words:
             ending = "".join(self._words[-2:])[-2:]
             hyphenated = ending[:1].isalpha() and ending[-1] in _HYPHENS
             gap = "" if hyphenated or self._joined else gap

@@ -35,6 +35,8 @@ _NAMESAKE = 0.3
 """The model was fitted with a quarter of the entries gone, and real registers lack fewer."""
 _UNTAGGED_SPAN = 0.5
 """A found span without a link is about as often something else as it is a new entity."""
+_EVERYDAY_WORD = 5.5
+"""On the Zipf scale: "she", "yours", "today"."""
 _NEAREST = 3
 _BETWEEN_NAME_WORDS = regex.compile(r"-| (?:\p{Lu}\. ?)*(?:(?:v[oa]n|v\.|d[aeiu]|l[ae]) ){0,2}")
 
@@ -169,6 +171,8 @@ def _runs(document: Document, words: Sequence[JudgedWord]) -> Iterator[Sighting]
     for one in words:
         last = runs[-1][-1].word if runs else None
         adjacent = last and _BETWEEN_NAME_WORDS.fullmatch(document.text, last.end, one.word.begin)
+        if one.word.seen.frequency >= _EVERYDAY_WORD and not one.word.seen.given_name:
+            continue
         # A known person's name is complete, and "Ada Lovelace Street" is no namesake of hers.
         is_open = last and last.seen.given_name and not last.seen.known_person
         goes_on = adjacent and (is_open or one.word.seen.known_person)

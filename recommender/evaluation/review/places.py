@@ -1,5 +1,6 @@
 """Where a mention stands, in the terms in which an editor looks for it."""
 
+import re
 from dataclasses import dataclass
 
 from recommender.corpora.corpus import Corpus
@@ -29,7 +30,5 @@ class Place:
             before = "…" + before[before.find(" ") + 1 :]
         if stop < len(text):
             after = (after.rpartition(" ")[0] or after) + "…"
-        shown = (
-            part.replace("\n", " ").replace("\r", "") for part in (before, text[begin:end], after)
-        )
+        shown = (re.sub(r"[\r\n]+", " ", part) for part in (before, text[begin:end], after))
         return cls(document.name, line, int(begin), int(end), *shown)
