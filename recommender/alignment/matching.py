@@ -120,7 +120,7 @@ class Matching:
         mendable = max(float(np.sort(doubt)[-_FURTHER_ANSWERS:].sum()) for doubt in doubts)
         checked = len(labels) >= min(_CHECKED_FROM, links)
         nearly_all = in_doubt + self.unseen < 0.1 * links + 1
-        settled = checked and nearly_all and mendable < max(0.5, _LITTLE * (links + true))
+        settled = checked and nearly_all and mendable < max(0.2, _LITTLE * (links + true))
         return Estimate(round(right / links, 3), round(right / true, 3), in_doubt, settled)
 
     def to_bytes(self) -> bytes:

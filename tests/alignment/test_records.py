@@ -77,6 +77,14 @@ def test_dates_tell_namesakes_apart_however_they_are_written(tables, note):
     assert [node for node, _ in alignment.candidates("right", "b1", 1)] == ["a1"]
 
 
+def test_years_of_birth_count_before_any_match_has_shown_them_to(tables):
+    alignment = tables(
+        [("id", "name", "born"), ("a1", "John Smith", 1588), ("a2", "John Smith", 1611)],
+        [("id", "name", "birthDate"), ("b1", "John Smith", 1611), ("b2", "John Smith", 1588)],
+    )
+    assert inferred(alignment) == {("a1", "b2"), ("a2", "b1")}
+
+
 def test_a_name_in_two_unknown_columns_is_put_together(tables):
     rows = [(n, word(n % 6).title(), word(10 + n // 2).title()) for n in range(24)]
     left = [("id", "etunimi", "sukunimi")] + [(f"a{n}", a, b) for n, a, b in rows]

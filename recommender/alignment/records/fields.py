@@ -14,8 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from kb.guessing import compact
+from kb.guessing import compact, guess_role
 from kb.names import name_key
+from kb.vocabulary import Role
 from recommender.alignment.graphs import NAME, TYPE, short_name
 from recommender.alignment.matching import Correspondence
 from recommender.alignment.records.terms import Vectors, count_grams, count_terms
@@ -56,7 +57,7 @@ class Comparison:
     def __init__(self, left: _Column, right: _Column, counts: Sequence[csr_array] = ()) -> None:
         """`counts` are the terms of two columns of text, if they are at hand."""
         self._columns, values = (left, right), (left.values, right.values)
-        names = {(compact(short_name(each.field)), each.place) for each in self._columns}
+        names = {(_meaning(each.field), each.place) for each in self._columns}
         self.expected = len(names) == 1 and not left.note and left.kind != "category"
         """Whether the fields are called the same, so that true pairs are expected to agree."""
         self.levels: Callable[[np.ndarray], np.ndarray]
@@ -179,6 +180,12 @@ def _columns(texts: Texts) -> Iterator[_Column]:
         yield _Column(field, "words", folded, note=words > _NOTE_WORDS)
         if words <= 2 * _NOTE_WORDS:
             yield _Column(field, "letters", folded, note=words > _NOTE_WORDS)
+
+
+def _meaning(field: str) -> Role | str:
+    """Equal for "born" and "birthDate", and for other names only if they are spelt alike."""
+    role, _ = guess_role(name := short_name(field)) or (None, 0)
+    return role if role is Role.START or role is Role.END else compact(name)
 
 
 def _terms(column: _Column) -> csr_array:
