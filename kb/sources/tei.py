@@ -12,13 +12,23 @@ from rapidfuzz import fuzz
 
 from kb.errors import KnowledgeBaseError
 from kb.schema import Statement
+from kb.sources.tei_names import (
+    ALIKE,
+    BRACKETS,
+    NO_NAME,
+    alike,
+    asides_of,
+    head_of,
+    precedence,
+    spellings_of,
+    spellings_of_part,
+)
 from kb.tei import (
     NAMESPACE,
     POINTER_ATTRIBUTES,
     SUFFIXES,
     Element,
     TeiError,
-    Text,
     date_of,
     files_in,
     is_tei,
@@ -64,20 +74,15 @@ _NAMES = {
 }
 _STAND_IN_NAMES = ("label", "head", "settlement", "district", "region", "country")
 _WRAPPERS = ("analytic", "monogr", "titleStmt", "objectIdentifier", "p", "ab")
-_MAIN_NAME = re.compile(r"reg|main|pref|full|standard|norm|primary|canon|uniform|display", re.I)
 _PARTS = {
     "forename": "schema:givenName",
     "nameLink": "gndo:prefix",
     "surname": "schema:familyName",
     "roleName": "schema:honorificPrefix",
 }
-_NO_NAME = ("note", "idno", "del", "ptr", "certainty", "list", "desc", "gloss")
 _NOTES = ("occupation", "author", "gloss", "desc", "note")
 _FACTS = ("sex", "gender", "occupation", "nationality", "author", "geo", "pubPlace")
 _ONLY_ABOUT_IT = re.compile(r"desc|about|image|mention|source|bibl", re.I)
-_BRACKETS = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]")
-_ALIKE = 60
-_MOST_SPELLINGS = 8
 
 
 @dataclass
@@ -170,7 +175,7 @@ def _entries(
         if kind == "term" and (own := _names(element, kind)):
             kind = _OWN_NAMES.get(own[0].tag, kind)
         names = _names(element, kind)
-        if not names and kind in ("work", "term") and element.text(_NO_NAME):
+        if not names and kind in ("work", "term") and element.text(NO_NAME):
             names = [element]
         addresses = list(_addresses(element))
         ids = [element.get("xml:id", "id"), *(name.get("xml:id") for name in names)]
@@ -180,7 +185,7 @@ def _entries(
             ids += [elements[0].get("xml:id"), path.stem]  # a file for each entry
         identifier = next(filter(None, [*ids, *addresses]), "")
         if identifier and names:
-            label = _spellings(names[0])[0]
+            label = spellings_of(names[0])[0]
             yield _Entry(element, path, kind, identifier, names, label, addresses)
         elif not element.get(*POINTER_ATTRIBUTES) or identifier:
             lack = "name" if identifier else "xml:id"
@@ -195,14 +200,9 @@ def _names(element: Element, kind: str) -> list[Element]:
     holders = [element, *element.children(*_WRAPPERS)]
     for tags in (_NAMES[kind], _STAND_IN_NAMES, tuple(_OWN_NAMES) * (kind == "term")):
         for holder in holders if tags else ():
-            if names := [name for name in holder.children(*tags) if name.text(_NO_NAME)]:
-                return sorted(names, key=_precedence)
+            if names := [name for name in holder.children(*tags) if name.text(NO_NAME)]:
+                return sorted(names, key=precedence)
     return []
-
-
-def _precedence(name: Element) -> int:
-    its_type = name.get("type")
-    return 0 if _MAIN_NAME.match(its_type) else 2 if its_type else 1
 
 
 def _addresses(element: Element) -> Iterator[str]:
@@ -217,38 +217,6 @@ def _addresses(element: Element) -> Iterator[str]:
     return filter(is_address, dict.fromkeys(found))
 
 
-def _spellings(name: Element) -> list[str]:
-    """A name in parts is put in speaking order, once for each spelling that a part lists."""
-    loose = "".join(node.value for node in name.content if isinstance(node, Text))
-    if any(map(str.isalnum, loose)) or not any(
-        p.text() for p in name.children("surname", "forename")
-    ):
-        return [name.text(_NO_NAME)]
-    order = ("forename", "name", "nameLink", "surname", "genName")
-    parts = [_listed(part) for tag in order for part in name.children(tag) if part.text(_NO_NAME)]
-    parts = [
-        spellings if n > len(parts) - 4 else spellings[:1] for n, spellings in enumerate(parts)
-    ]
-    whole = [" ".join(words) for words in product(*parts)][:_MOST_SPELLINGS]
-    extras = (extra.text(_NO_NAME) for extra in name.children("addName"))
-    if not any(part.text() for part in name.children("surname")):
-        return [*whole, *(f"{whole[0]} {extra}" for extra in extras if extra)]
-    return [*whole, *filter(None, extras)]
-
-
-def _listed(part: Element) -> list[str]:
-    """Both spellings of "Baader (Bader)", and of "Pakhof, Pakhoff"."""
-    written = part.text(_NO_NAME)
-    first, *others = _BRACKETS.sub("", written).split(",")
-    others += ",".join(_BRACKETS.findall(written)).split(",")
-    variants = [other.strip() for other in others if _alike(first, other.strip())]
-    return [first.strip(), *variants[:_MOST_SPELLINGS]] if variants else [written]
-
-
-def _alike(one: str, other: str) -> bool:
-    return bool(other) and fuzz.ratio(one.lower(), other.lower()) >= _ALIKE
-
-
 def _identified(
     entries: list[_Entry], base_iri: str | None, report: Callable[[str], None]
 ) -> list[_Entry]:
@@ -258,7 +226,7 @@ def _identified(
     kept = []
     for entry in entries:
         twin = first.setdefault((entry.kind, entry.id), entry)
-        if twin is not entry and fuzz.token_set_ratio(twin.label, entry.label) < _ALIKE:
+        if twin is not entry and fuzz.token_set_ratio(twin.label, entry.label) < ALIKE:
             report(
                 f"{entry.place}: {entry.label!r} is left out, since its id {entry.id} is also that"
                 f" of {twin.label!r} ({twin.place})"
@@ -283,8 +251,8 @@ class _Register:
         self._by_id: dict[str, set[str]] = defaultdict(set)
         for entry in entries:
             self._by_id[entry.id].add(entry.iri)
-        self._heads = {_head(entry.label) for entry in entries}
-        self._asides = Counter(aside for entry in entries for aside in _asides(entry.label))
+        self._heads = {head_of(entry.label) for entry in entries}
+        self._asides = Counter(aside for entry in entries for aside in asides_of(entry.label))
 
     def statements(self) -> Iterator[Statement]:
         described = set()
@@ -308,17 +276,17 @@ class _Register:
         element, languages = entry.element, set()
         for name in entry.names:
             language = name.get("xml:lang")
-            main, *others = _spellings(name)
-            is_label = language not in languages and _precedence(name) <= _precedence(
-                entry.names[0]
-            )
+            main, *others = spellings_of(name)
+            is_label = language not in languages and precedence(name) <= precedence(entry.names[0])
             languages.add(language)
             yield LABEL if is_label and not repeated else ALIAS, main, language
             yield from ((ALIAS, other, language) for other in others)
             if entry.kind in ("place", "org"):
                 yield from ((*variant, language) for variant in self._variants(main, entry.kind))
             for part in name.children(*(_PARTS if is_label else ["surname"])):
-                yield from ((_PARTS[part.tag], spelling, "") for spelling in _listed(part))
+                yield from (
+                    (_PARTS[part.tag], spelling, "") for spelling in spellings_of_part(part)
+                )
             yield NAME_ID if name is entry.names[0] and not repeated else ID, name.get("xml:id"), ""
         yield ID if repeated else XML_ID, entry.id, ""
         for number in element.children("idno"):
@@ -331,18 +299,18 @@ class _Register:
                 yield f"{NAMESPACE}#{fact.tag}", _value(fact), ""
         for event in element.children("birth", "death"):
             for place in event.children("placeName", "settlement"):
-                yield f"schema:{event.tag}Place", place.text(_NO_NAME), ""
+                yield f"schema:{event.tag}Place", place.text(NO_NAME), ""
         notes = (_value(note) for tag in _NOTES for note in element.children(tag))
         yield DESCRIPTION, "; ".join(note for note in notes if any(map(str.isalpha, note))), ""
 
     def _variants(self, name: str, kind: str) -> Iterator[tuple[str, str]]:
         """Tells other names, as in "Znaim (Znojmo)", from qualifiers, as in "Baden (Schweiz)"."""
-        head, others = _head(name), _asides(name)
-        if kind == "place" and (plain := _BRACKETS.sub("", name)) != head:
+        head, others = head_of(name), asides_of(name)
+        if kind == "place" and (plain := BRACKETS.sub("", name)) != head:
             yield ALIAS, head
-            others += [more for more in map(str.strip, plain.split(",")[1:]) if _alike(head, more)]
+            others += [more for more in map(str.strip, plain.split(",")[1:]) if alike(head, more)]
         for other in others:
-            if _alike(head, other) and other not in self._heads:
+            if alike(head, other) and other not in self._heads:
                 yield ALIAS, other
             elif other[0].isupper() and other not in self._heads and self._asides[other] < 2:
                 yield "oboInOwl:hasRelatedSynonym", other
@@ -371,18 +339,11 @@ class _Register:
         return [iri for id_ in ids if len(found := self._by_id.get(id_, ())) == 1 for iri in found]
 
 
-def _head(name: str) -> str:
-    return re.split(r"[,(\[]", name)[0].strip()
-
-
-def _asides(name: str) -> list[str]:
-    listed = re.split("[,;/]", ",".join(_BRACKETS.findall(name)))
-    return [aside for aside in map(str.strip, listed) if aside and not re.search(r"\d", aside)]
-
-
 def _value(element: Element) -> str:
     names = element.children("persName")
-    text = _spellings(names[0])[0] if names and element.tag == "author" else element.text(["idno"])
+    text = (
+        spellings_of(names[0])[0] if names and element.tag == "author" else element.text(["idno"])
+    )
     return text or element.get("value", "code")
 
 
