@@ -79,7 +79,7 @@ class Project:
 
 PROJECTS = (
     Project(0.32, served=2_000),
-    Project(0.05, served=600, metadata=True),
+    Project(0.08, served=800, metadata=True),
     Project(0.08, served=800, plain=True),
     Project(0.05, served=250, small=True),
     Project(0.02, served=150, small=True, caseless=True),

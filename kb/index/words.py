@@ -11,8 +11,9 @@ Keys are ranked by their number of words, then by prominence, so the first of a 
 from array import array
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import islice
+from operator import and_
 from pathlib import Path
 
 import numpy as np
@@ -79,11 +80,8 @@ def _forms(word: str, spellings: Trie) -> list[str]:
         for length in range(len(spelt) - LONGEST_ADDED, len(spelt) + LONGEST_DROPPED + 1):
             if (stem := stem_length(len(spelt), length)) <= min(len(spelt), length):
                 starts.append(_under(length) + spelt[:stem])
-    return [
-        filed.partition(" ")[2]
-        for start in starts
-        for filed in islice(spellings.iterkeys(start), _MOST_FORMS)
-    ]
+    found = (spellings.keys(start)[:_MOST_FORMS] for start in starts)
+    return [filed.partition(" ")[2] for some in found for filed in some]
 
 
 class WordIndex:
@@ -112,25 +110,25 @@ class WordIndex:
         return self._counts[[number(word, -1) for word in words]]
 
     def scan(self, words: Sequence[str]) -> list[tuple[int, int, int]]:
-        ranks, firsts, runs = [*map(self._ranks, words), FrozenBitMap()], self._firsts, []
-        for start, word in enumerate(words):
+        ranks = [*map(self._ranks, words), FrozenBitMap()]
+        firsts, keys, runs = self._firsts, self._keys, []
+        for start, (word, following) in enumerate(zip(words, [*words[1:], ""], strict=False)):
             shared, stop, repeated = ranks[start], start + 1, False
-            while shared and (size := stop - start) <= LONGEST_RUN:
+            if shared:
+                runs.append((start, stop, bisect_right(firsts, shared.min()) - 2))
+            while shared.intersect(ranks[stop]) and (size := stop + 1 - start) <= LONGEST_RUN:
+                repeated = repeated or words[stop] in words[start:stop]
+                shared, stop = shared & ranks[stop], stop + 1
                 if shared.max() < firsts[size]:
                     break
                 if not repeated:
                     length = bisect_right(firsts, shared.next_set_bit(firsts[size])) - 1
                     runs.append((start, stop, length - size))
-                elif " ".join(words[start:stop]) in self._keys:
+                elif " ".join(words[start:stop]) in keys:
                     runs.append((start, stop, 0))
-                shared &= ranks[stop]
-                repeated = repeated or (bool(shared) and words[stop] in words[start:stop])
-                stop += 1
             # Noisy texts split words at will.
-            if stop == start + 2 or not ranks[start]:
-                following = words[start + 1 : start + 2]
-                if following and word + following[0] in self._keys:
-                    runs.append((start, start + 2, 0))
+            if stop == start + 1 and following and word + following in keys:
+                runs.append((start, start + 2, 0))
         return runs
 
     def holding(self, key: str, limit: int, but: int | None) -> list[int]:
@@ -141,9 +139,8 @@ class WordIndex:
         if len(words) > 1 and (joined := self._keys.get("".join(words))) is not None:
             numbers.insert(0, joined)
         found = {number: self._keys.restore_key(number) for number in numbers if number != but}
-        return [
-            n for _, _, n in process.extract(key, found, scorer=fuzz.token_sort_ratio, limit=limit)
-        ]
+        nearest = process.extract(key, found, scorer=fuzz.token_sort_ratio, limit=limit)
+        return [number for _, _, number in nearest]
 
     def _shared(self, words: list[str]) -> FrozenBitMap:
-        return FrozenBitMap.intersection(*map(self._ranks, words)) if words else FrozenBitMap()
+        return reduce(and_, map(self._ranks, words)) if words else FrozenBitMap()

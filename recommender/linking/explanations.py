@@ -21,6 +21,14 @@ _KINDS = {
     NameKind.RELATED: "related synonym",
     NameKind.FORMER: "former name",
 }
+_TOLD = (
+    "shortens",
+    "embedding_cosine",
+    "correspondent",
+    "named_elsewhere",
+    "description_near",
+    "later_than_text",
+)
 _FORMS = {NameForm.FAMILY: "the surname in", NameForm.GIVEN: "a first name in"}
 
 
@@ -28,12 +36,13 @@ class Explainer:
     def __init__(self, table: CandidateFeatures, probabilities: Floats) -> None:
         self._table = table
         self._probabilities = probabilities
+        self._values = table.features[:, [table.columns.index[name] for name in _TOLD]]
 
     def candidate(self, group: int, row: int, score: float) -> Candidate:
         table = self._table
         match = table.matches[group][row]
-        values = table.features[table.starts[group] + 1 + row].tolist()
-        value = dict(zip(table.columns.names, values, strict=True))
+        values = self._values[table.starts[group] + 1 + row].tolist()
+        value = dict(zip(_TOLD, values, strict=True))
         reasons = [*self._by_name(group, match, value), *self._by_context(group, match, value)]
         entity, why = match.entity, "; ".join(reasons)
         iri, label, description = entity.iri, entity.label, entity.description

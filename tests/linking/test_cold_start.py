@@ -1,8 +1,10 @@
 import time
+from dataclasses import replace
 
 import pytest
 
-from kb.entity import Entity
+from kb.entity import Entity, NameKind
+from recommender.documents import Document
 from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.method import BEST_ONLY
 from recommender.linking.model import Model
@@ -144,3 +146,100 @@ def test_past_the_deadline_the_text_so_far_is_answered(make_linker):
     rest = linker.suggest_until(None, *known, start=first.reached)
     assert 0 < len(first.mentions) < 1_000
     assert first.mentions + rest.mentions == mentions(linker, text)
+
+
+PERSON, PLACE = ("http://schema.org/Person",), ("http://schema.org/Place",)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "span"),
+    [
+        ("Bratislava", "Včera jsme se vrátili z Bratislavy a je to tak.", "Bratislavy"),
+        ("Austria", "Včera jsme se vrátili z Rakouska a je to tak.", "Rakouska"),
+        ("Tampere", "Hän on asunut Tampereella ja se on hyvä.", "Tampereella"),
+        ("artery", "Both arteries were narrow.", "arteries"),
+        ("windmills", "An old windmill stood there.", "windmill"),
+        ("Addison disease", "He has Addison's disease.", "Addison's disease"),
+        ("Tübingen", "She studied at Tuebingen then.", "Tuebingen"),
+        ("interleukin-1 beta", "They measured interleukin-1 β twice.", "interleukin-1 β"),
+        ("complex IV", "The activity of complex 4 fell.", "complex 4"),
+        ("Rotterdam", "They left Rot- terdam at dawn.", "Rot- terdam"),
+        ("Amsterdam", "They left Amster- dam at dawn.", "Amster- dam"),
+        ("Znaim (Znojmo)", "They fled to Znojmo in the night.", "Znojmo"),
+        ("Droste, Annette von (1797-1848)", "It is by Annette von Droste.", "Annette von Droste"),
+        ("Droste, Annette von", "Droste wrote to us in the spring.", "Droste"),
+        ("Hooke, Robert", "It was drawn by R. Hooke in May.", "R. Hooke"),
+        ("חיפה", "הוא נסע לחיפה עם אשתו.", "לחיפה"),
+        ("دمشق", "وصل الوفد بدمشق في الصباح من يوم السبت.", "بدمشق"),
+    ],
+)
+def test_a_name_is_found_as_texts_write_it(make_linker, name, text, span):
+    assert best(make_linker(name, "Thomas Young", "Oxford"), text) == {span: name}
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "heart valve diseases (HVDs)",
+        "heart valve disease [HVD]",
+        "heart valve disease (hereafter HVD)",
+        "heart valve disease, or HVD,",
+        "HVD (heart valve disease)",
+        "HVD = heart valve disease;",
+    ],
+)
+def test_abbreviations_are_defined_in_several_ways(make_linker, definition):
+    linker = make_linker("heart valve disease", Entity("other", ("Havana",), ("HVD",)))
+    text = f"We treat {definition} here. In HVD the flow slows."
+    assert mentions(linker, Document(text))[-1].candidates[0].id == "heart valve disease"
+
+
+def test_an_acronym_is_not_the_common_word(make_linker):
+    linker = make_linker(Entity("leukemia", ("acute leukemia",), ("ALL",)))
+    assert best(linker, "The child has ALL, and all is not well.") == {"ALL": "leukemia"}
+
+
+def test_an_exact_synonym_beats_a_broad_one_and_the_reason_says_which(make_linker):
+    broad = Entity("narrow", ("motor nerve",), ("nerve",), alias_kinds=(NameKind.BROAD,))
+    [mention] = mentions(make_linker(broad, Entity("wide", ("nervus",), ("nerve",))), "A [nerve].")
+    assert [(c.id, c.explanation) for c in mention.candidates] == [
+        ("wide", "matches the alias 'nerve'"),
+        ("narrow", "matches the broad synonym 'nerve'"),
+    ]
+
+
+def test_a_shared_name_shows_all_its_bearers_and_names_the_related_entity(make_linker):
+    paris, _ = mentions(make_linker(*PARISES), "He lives in Paris, Texas.")
+    assert [candidate.id for candidate in paris.candidates] == ["paris-tx", "paris-fr"]
+    assert "belongs to 'Texas', which the text names" in paris.candidates[0].explanation
+
+
+WARDS = (
+    Entity(
+        "elder", ("John Ward",), types=PERSON, type_label="Person", start_year=1553, end_year=1622
+    ),
+    Entity("younger", ("John Ward",), types=PERSON, start_year=1781, end_year=1837),
+)
+
+
+@pytest.mark.parametrize(
+    ("known", "expected"),
+    [({"date": "1610-04-02"}, "elder"), ({"correspondents": ("younger",)}, "younger")],
+)
+def test_a_letters_date_and_correspondents_tell_namesakes_apart(make_linker, known, expected):
+    letter = replace(plain("We have heard from [Ward]."), **known)
+    assert best(make_linker(*WARDS), letter) == {"Ward": expected}
+
+
+def test_candidates_show_their_type_and_dates(make_linker):
+    [mention] = mentions(make_linker(WARDS[0]), "[John Ward]")
+    assert (mention.candidates[0].type, mention.candidates[0].dates) == ("Person", "1553–1622")
+
+
+@pytest.mark.parametrize(("span_type", "expected"), [("PER", "man"), ("placeName", "town")])
+def test_a_spans_type_narrows_its_candidates(make_linker, span_type, expected):
+    linker = make_linker(
+        Entity("man", ("Abraham Lincoln",), types=PERSON), Entity("town", ("Lincoln",), types=PLACE)
+    )
+    typed = replace(plain("[Lincoln]"), span_types={(0, 7): span_type})
+    assert best(linker, typed) == {"Lincoln": expected}

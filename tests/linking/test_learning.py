@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from msgspec import msgpack
 
 from kb.entity import Entity
+from kb.index.local import Index, build_index
 from recommender.documents import Annotation, Document, Layer, Rejection
 from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.linker import Linker
-from recommender.linking.method import MATCHER
+from recommender.linking.method import BEST_ONLY, MATCHER
 from recommender.linking.model import Model
 from tests.linking.support import best, blank, mentions, plain, suggest
 
@@ -263,3 +264,82 @@ def test_any_documents_give_well_formed_suggestions(make_linker, trained_on, doc
         assert 0 <= mention.begin < mention.end <= len(document.text)
         assert scores == sorted(scores, reverse=True)
         assert all(0 <= score <= 1 for score in scores)
+
+
+@both_speeds
+def test_a_few_links_hide_no_exact_name(make_linker, fit):
+    linker = make_linker("Leiden", "Utrecht", "Haarlem", "Gouda")
+    begun = "We went from [Leiden|Leiden] to [Utrecht|Utrecht] and on to Haarlem in the rain."
+    assert "Haarlem" in best(linker, "They sell it at Haarlem and at Gouda.", [begun], fit)
+
+
+@both_speeds
+def test_a_dead_id_gives_way_to_the_live_entity(make_linker, fit):
+    [mention] = mentions(make_linker("Oxford"), "To Oxford.", ["In [Oxford|old]."] * 5, fit)
+    assert [candidate.id for candidate in mention.candidates] == ["Oxford"]
+
+
+def test_an_id_that_the_knowledge_base_lacks_is_never_sure(make_linker):
+    [mention] = mentions(make_linker("Oxford"), "To [Gotham].", ["In [Gotham|new]."] * 9, fit=True)
+    assert mention.candidates[0].score < BEST_ONLY.min_score
+    assert "not in the knowledge base" in mention.candidates[0].explanation
+
+
+@both_speeds
+def test_a_link_to_an_obsolete_term_leads_to_its_replacement(tmp_path, fit):
+    build_index([Entity("new", ("tuberculosis",))], tmp_path, {"old": "new"})
+    found = best(Linker(Index(tmp_path)), "She had phthisis.", ["He had [phthisis|old]."], fit)
+    assert found == {"phthisis": "new"}
+
+
+def test_a_link_that_no_train_has_brought_is_counted_once(make_linker):
+    text = "[Oxon|Oxford] and [Cantab|Cambridge], then Oxon."
+    [mention] = mentions(make_linker("Oxford", "Cambridge"), text, ["[Oxon|Oxford] and Cantab"])
+    assert "linked once before" in mention.candidates[0].explanation
+
+
+def test_a_projects_own_span_types_are_mapped_by_use(make_linker):
+    names = [word.title() for word in invented_words(9, seed=3)]
+    kinds = {"red": "urn:ship", "blue": "urn:inn"}
+    linker = make_linker(
+        *(Entity(n + k, (n,), types=(t,)) for n in names for k, t in kinds.items())
+    )
+
+    def typed(name, label, span_type):
+        return replace(plain(f"[{name}{label}]"), span_types={(0, len(name)): span_type})
+
+    taught = [typed(name, f"|{name}{kind}", kind) for name in names[1:] for kind in kinds]
+    for kind in kinds:
+        assert best(linker, typed(names[0], "", kind), taught) == {names[0]: names[0] + kind}
+
+
+def test_a_branch_that_annotators_pass_over_is_left_alone(make_linker):
+    words = [word.title() for word in invented_words(160, seed=4)]
+    towns, ships = words[:80], words[80:]
+    linker = make_linker(
+        *(Entity(n, (n,), parents=("town" if n in towns else "ship",)) for n in words)
+    )
+    pairs = [(f"[{town}|{town}]", ship) for town, ship in zip(towns, ships, strict=True)]
+    texts = ["Vidi {} et vidi {} heri.".format(*p[:: (-1) ** n]) for n, p in enumerate(pairs)]
+    taught = [" ".join(texts[first : first + 6]) for first in range(0, 78, 6)]
+    text = f"Vidi {ships[-1]} et vidi {towns[-1]} heri."
+    assert set(best(linker, text)) == {ships[-1], towns[-1]}
+    assert set(best(linker, text, taught, fit=True)) == {towns[-1]}
+
+
+def test_a_slip_is_corrected_and_a_real_namesake_is_not(make_linker):
+    linker = make_linker(Entity("ve", ("Venice",)), Entity("ca", ("Venice",)), "Thuringia")
+    letters = [plain("We reached [Venice|ve] late.")] * 5
+    for label, expected in (("Thuringia", ["ve"]), ("ca", [])):
+        letter = plain(f"From [Venice|{label}] we write.")
+        found = linker.corrections(letter, AnnotationStats([*letters, letter]), Model())
+        assert [mention.candidates[0].id for mention in found] == expected
+
+
+def test_thousands_of_namesakes_are_not_all_weighed(make_linker):
+    linker = make_linker(*(Entity(f"smith{n}", ("John Smith",)) for n in range(5_000)))
+    letters = [plain(f"To [John Smith|smith{4_000 + n}].") for n in range(10)]
+    stats, model = AnnotationStats(letters), linker.fit(letters)
+    [ranked] = linker.rank(blank(letters[0]), [(3, 13)], stats, model, limit=5_000)
+    assert len(ranked) < 1_200
+    assert ranked[0].id in stats.labels()

@@ -58,7 +58,8 @@ class CandidateFinder:
         self.kb = kb
         self.embeddings = embeddings
         self.name_hits: BoundedCache[str, tuple] = BoundedCache(30_000)
-        """For the detector, which keeps here what it knows of each run of words."""
+        self.passages: BoundedCache[int, tuple] = BoundedCache(24)
+        """For the detector, which keeps here what it knows of runs of words and of passages."""
         self._branches: BoundedCache[str, tuple[str, ...]] = BoundedCache(20_000)
         self._exonyms: dict[str | None, Exonyms] = {}
         self._vectors: NameVectors | None = None

@@ -80,7 +80,8 @@ def bearers_of_the_abbreviation(search: Search, number: int) -> Iterable[Entity]
 
 def correspondents(search: Search, number: int) -> Iterable[Entity]:
     """A letter calls them "your wife" or "R.", which no search finds."""
-    if (iris := search.passage.document.correspondents) and not search.found[number].settled:
+    iris = search.passage.document.correspondents
+    if iris and search.groups[number].drawn and not search.found[number].settled:
         yield from search.history.finder.index.entities(iris).values()
 
 

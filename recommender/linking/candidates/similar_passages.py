@@ -48,29 +48,34 @@ class SimilarPassageIndex(Struct, dict=True):
             found.kin.append(sorted(iris.union(*(known[iri].parents for iri in iris))))
         return found
 
-    def _weight(self, word: str) -> float:
-        return (
-            1 + log((1 + len(self.entities)) / (1 + len(self.passages_with.get(word, ()))))
-        ) ** 2
+    @cached_property
+    def _weights(self) -> dict[str, float]:
+        """Squared IDF. The empty word stands for any that no passage has."""
+        counts = {word: len(some) for word, some in self.passages_with.items()} | {"": 0}
+        total = 1 + len(self.entities)
+        return {word: (1 + log(total / (1 + count))) ** 2 for word, count in counts.items()}
+
+    def _summed(self, words: Sequence[str]) -> Floats:
+        """For each passage, the weights of those of the words that it has."""
+        lists = [self.passages_with[word] for word in words]
+        weights = np.repeat([self._weights[word] for word in words], list(map(len, lists)) or 0)
+        numbers = np.fromiter(chain.from_iterable(lists), np.intp)
+        return np.bincount(numbers, weights, len(self.entities)).astype(float)
 
     @cached_property
     def _lengths(self) -> Floats:
-        sizes = np.fromiter(map(len, self.passages_with.values()), np.intp)
-        numbers = np.fromiter(chain.from_iterable(self.passages_with.values()), np.intp)
-        weights = np.fromiter(map(self._weight, self.passages_with), float).repeat(sizes)
-        return np.sqrt(np.bincount(numbers, weights, len(self.entities)))
+        return np.sqrt(self._summed(list(self.passages_with)))
 
     def votes(self, passage: Passage, linked: Container[str], itself: int | None = None) -> Votes:
         """Weighted by the cosine of TF-IDF vectors. Only entities that are still linked count."""
         if not self.entities:
             return Votes()
         votes, names = Votes(), _names(passage)
-        shared = np.zeros(len(self.entities))
-        for word in sorted(names & self.passages_with.keys()):
-            shared[self.passages_with[word]] += self._weight(word)
+        known = sorted(names & self.passages_with.keys())
+        shared = self._summed(known)
         if itself is not None:
             shared[itself] = 0
-        length = sqrt(sum(map(self._weight, sorted(names))))
+        length = sqrt(sum(map(self._weights.__getitem__, known + [""] * (len(names) - len(known)))))
         cosines = shared / (self._lengths * length + 1e-9)
         nearest = np.argsort(cosines)[-_NEAREST:]
         total = float((cosines[nearest] ** 3).sum()) + 0.002

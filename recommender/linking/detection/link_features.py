@@ -15,10 +15,10 @@ _FOR = """
     spelling nearly_equal both_covered mention_covered name_covered same_words last_word same_case
     whole_name exact_label shortens popular size names references entity_used entity_uses
     learnt_covered link_share named_elsewhere parent_named child_named sibling_named related_named
-    parent_follows nearby_places correspondent in_similar_texts
+    parent_follows nearby_places in_similar_texts
 """
 _AGAINST = "loose_synonym shortened_name later_than_text"
-_EITHER = "person place work family_name given_name namesakes"
+_EITHER = "person place work family_name given_name namesakes correspondent"
 _OF_BEST_CANDIDATE = {
     name: bounds
     for names, bounds in ((_FOR, FOR), (_AGAINST, AGAINST), (_EITHER, EITHER))

@@ -1,18 +1,18 @@
 """Where a passage has words of a knowledge base's name, or something annotated before."""
 
-from os.path import commonpath
 from typing import NamedTuple
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Prefix
 
 from kb.entity import Match, NameForm, NameKind
 from kb.names import name_key
 from kb.names.forms import category_of
 from kb.search import KnowledgeBase
 from recommender.linking.annotation_stats import AnnotationStats
+from recommender.linking.arrays import Ints
 from recommender.linking.context import Context
 from recommender.linking.text.automaton import Found
 from recommender.linking.text.passages import CASELESS, LOWER, TITLE, Passage, Span
@@ -50,10 +50,10 @@ def _name_hit(key: str, matches: list[Match]) -> NameHit:
     namesakes = [match for match in matches if match.key == best.key]
     namesakes = [match for match in namesakes if match.form <= NameForm.INVERTED] or namesakes
     best = min(namesakes, key=lambda m: (NameKind.BROAD <= m.kind <= NameKind.RELATED, m.form))
-    stem, entity = len(commonpath([key, best.key])), best.entity
+    stem, entity = Prefix.similarity(key, best.key), best.entity
     facts = (
         key == best.key,
-        Indel.distance(with_digits(key), with_digits(best.key)),
+        0 if key == best.key else Indel.distance(with_digits(key), with_digits(best.key)),
         best.key.count(" ") - key.count(" "),
         len(namesakes),
         any(match.preferred for match in namesakes),
@@ -106,18 +106,11 @@ class Lookups:
             for found in stats.inflected_finder.find(passage.words)
             if stats.links(found.key)
         } | self.variants
-        self.hits = _name_hits(context)
-        self.named = {
-            span: hit.matches
-            for span, hit in self.hits.items()
-            if hit.facts[0] and hit.matches[0].form <= NameForm.INVERTED
-        }
-        """The hits that spell a whole name."""
-
-        vocabulary = {word: number for number, word in enumerate(dict.fromkeys(passage.folded))}
-        self.word_numbers = np.fromiter(map(vocabulary.__getitem__, passage.folded), np.intp)
-        self.word_counts = _counts_by_stem(list(vocabulary), kb)[self.word_numbers]
-        """For each word: how many names hold it, start with it and end with it."""
+        # An edit changes the annotations, and none of this.
+        known = context.finder.passages.get(passage.digest)
+        if known is None:
+            known = context.finder.passages[passage.digest] = _in_knowledge_base(context)
+        self.hits, self.named, self.word_numbers, self.word_counts = _Listed(*known)
 
         long_keys = {long: name_key(long) for long in passage.abbreviations.values()}
         named = kb.containing(list(long_keys.values()), 1)
@@ -126,6 +119,29 @@ class Lookups:
             for (long, key), matches in zip(long_keys.items(), named, strict=True)
         }
         """For each abbreviation's long form: 1 if a name holds it, plus 2 if it was annotated."""
+
+
+class _Listed(NamedTuple):
+    hits: dict[Span, NameHit]
+    named: dict[Span, list[Match]]
+    """The hits that spell a whole name."""
+    word_numbers: Ints
+    """The same for equal words."""
+    word_counts: NDArray[np.int32]
+    """For each word: how many names hold it, start with it and end with it."""
+
+
+def _in_knowledge_base(context: Context) -> _Listed:
+    folded, hits = context.passage.folded, _name_hits(context)
+    named = {
+        span: hit.matches
+        for span, hit in hits.items()
+        if hit.facts[0] and hit.matches[0].form <= NameForm.INVERTED
+    }
+    vocabulary = {word: number for number, word in enumerate(dict.fromkeys(folded))}
+    numbers = np.fromiter(map(vocabulary.__getitem__, folded), np.intp)
+    counts = _counts_by_stem(list(vocabulary), context.finder.index)
+    return _Listed(hits, named, numbers, counts[numbers])
 
 
 def _name_hits(context: Context) -> dict[Span, NameHit]:

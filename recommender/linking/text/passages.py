@@ -53,6 +53,11 @@ class Passage:
     def text(self) -> str:
         return self.document.text
 
+    @cached_property
+    def digest(self) -> int:
+        """Equal for passages of the same words, sentences and language."""
+        return hash((*self.forms, self.sentence.tobytes(), self.language.code))
+
     @property
     def year(self) -> int | None:
         return int(found[0]) if (found := _YEAR.match(self.document.date)) else None
