@@ -21,6 +21,7 @@ from recommender.evaluation.methods import PAPER_METHODS
 from recommender.evaluation.tables import FIGURES, table
 from recommender.linking.linker import Linker
 from recommender.linking.method import Offer
+from recommender.linking.priors import load_priors
 
 
 def main() -> None:
@@ -31,6 +32,7 @@ def main() -> None:
     parser.add_argument("--modes", nargs="+", choices=[*MODES, "paper"], default=MODES)
     parser.add_argument("--split", choices=["dev", "test"], default="test", help="tune on dev")
     parser.add_argument("--metadata", action="store_true", help="use types, dates and senders")
+    parser.add_argument("--left-out", type=Path, help="the folder of priors fitted without each")
     parser.add_argument("--embeddings", help="a model, or off")
     parser.add_argument("--data-dir", type=Path, help="for the indexes and the vectors")
     arguments = parser.parse_args()
@@ -39,6 +41,8 @@ def main() -> None:
     for folder in arguments.corpora:
         corpus = LinkingCorpus.read(folder, arguments.metadata)
         linker = corpus.linker(arguments.data_dir, arguments.embeddings)
+        if arguments.left_out:
+            linker.priors = load_priors(arguments.left_out / f"{folder.name}.json")
         paper = {name: Linker(linker.kb, m, linker.embeddings) for name, m in PAPER_METHODS.items()}
         for mode in arguments.modes:
             linkers = paper if mode == "paper" else {mode: linker}

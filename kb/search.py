@@ -62,7 +62,10 @@ class KnowledgeBase(Protocol):
         """Up to 2,000 entities: the largest and the most referred-to, in turn."""
 
     def word_counts(self, words: Sequence[str]) -> NDArray[np.int32]:
-        """Shape (words, 3): how many names hold each folded word, start with it, end with it."""
+        """A row for each folded word.
+
+        Columns: how many names hold it, start with it, end with it, and write it in lower case.
+        """
 
     def __iter__(self) -> Iterator[Entity]:
         """Every local entity, with its literals."""

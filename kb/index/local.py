@@ -19,6 +19,7 @@ import mmap
 import time
 import zlib
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice, zip_longest
@@ -35,11 +36,11 @@ from kb.errors import KnowledgeBaseError
 from kb.index.files import map_array, save_trie
 from kb.index.trigrams import Trigrams, build_trigrams
 from kb.index.words import WordIndex, build_word_index
-from kb.names import name_key
+from kb.names import fold, name_key
 from kb.names.forms import shortened_names
 from kb.vocabulary import NOTATION
 
-FORMAT = 5
+FORMAT = 6
 """Raise it when the files, the folding of names or the reading of a source changes."""
 
 LONGEST_KEY = 1000
@@ -79,6 +80,7 @@ def build_index(
     keys: list[str] = []
     offsets, sizes, references = array("q", [0]), array("d"), array("d")
     postings = array("i")
+    lower_case: Counter[str] = Counter()
     with (folder / "entities.msgpack").open("wb") as records:
         for entity in entities:
             literals = b""
@@ -95,6 +97,9 @@ def build_index(
             for key, (number, form) in _searchable_forms(entity).items():
                 keys.append(key)
                 postings.extend((len(iris), number, form, number >= len(entity.labels)))
+            for name in entity.labels + entity.aliases:
+                if not name.istitle():
+                    lower_case.update(map(fold, filter(str.islower, name.split())))
             iris.append(entity.iri)
         records.write(b"\0")  # An empty file cannot be mapped.
 
@@ -119,7 +124,7 @@ def build_index(
     whole = np.bincount(key_numbers[forms == 0], minlength=len(trie)).astype(np.int32)
     np.save(folder / "whole_counts.npy", whole)
     del postings, owners, name_numbers, forms, aliased, weights, order
-    build_word_index(trie, key_weights, whole > 0, folder / "words")
+    build_word_index(trie, key_weights, whole > 0, lower_case, folder / "words")
     build_trigrams(_whole_keys(trie, whole.data), folder / "trigrams")
 
     files = {

@@ -1,6 +1,6 @@
 """Finds the keys that hold a text's words, in any order, inflection or spelling.
 
-    words.trie, counts.npy     word -> whole names that hold it, start with it, end with it
+    words.trie, counts.npy     word -> names that hold it, start and end with it, write it small
     bounds.npy, postings.npy   word -> the ranks of the keys that hold it
     keys.npy, firsts.npy       rank -> key; number of words -> first rank
     spellings.trie             each word under the length and letters of its spelling
@@ -10,6 +10,7 @@ Keys are ranked by their number of words, then by prominence, so the first of a 
 
 from array import array
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache, reduce
 from itertools import islice
@@ -39,7 +40,11 @@ _KEYS_COMPARED = 4
 
 
 def build_word_index(
-    keys: Trie, weights: NDArray[np.float32], whole: NDArray[np.bool_], folder: Path
+    keys: Trie,
+    weights: NDArray[np.float32],
+    whole: NDArray[np.bool_],
+    lower_case: Counter[str],
+    folder: Path,
 ) -> None:
     folder.mkdir()
     seen: dict[str, int] = {}
@@ -64,6 +69,8 @@ def build_word_index(
     counted = holders[whole[by_rank[ranks]]], words[ends - lengths[whole]], words[ends - 1]
     # The last row stays zero, for unknown words.
     counts = [np.bincount(some, minlength=len(seen) + 1) for some in counted]
+    counts.append(np.zeros(len(seen) + 1, int))
+    counts[-1][numbers] = [lower_case[word] for word in seen]
     np.save(folder / "counts.npy", np.column_stack(counts).astype(np.int32))
 
 

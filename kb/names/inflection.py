@@ -37,7 +37,7 @@ def stem_length(written: int, listed: int) -> int:
 
 def without_prefix(word: str) -> Iterator[str]:
     if not word.isascii() and (prefix := _JOINED_PREFIX.match(word)):
-        yield from (word[n:] for n in range(1, min(prefix.end(), len(word) - SHORTEST_STEM) + 1))
+        yield from (word[n:] for n in range(1, min(prefix.end(), len(word) - 2) + 1))
 
 
 def inflects(written: str, listed: str) -> bool:

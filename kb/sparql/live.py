@@ -64,7 +64,7 @@ class Linked:
         return [[] for _ in keys]
 
     def word_counts(self, words: Sequence[str]) -> NDArray[np.int32]:
-        return np.zeros((len(words), 3), np.int32)
+        return np.zeros((len(words), 4), np.int32)
 
     def __iter__(self) -> Iterator[Entity]:
         return iter(())

@@ -32,7 +32,8 @@ class DocumentCounts:
     """A key for each label that an annotation has beyond its first."""
     typed: list[tuple[str, Label]] = field(default_factory=list)
     """A span's type with its label."""
-    nested: int = 0
+    nested: list[str] = field(default_factory=list)
+    """The key of each annotation that lies inside another."""
 
     @cached_property
     def _labels(self) -> dict[str, dict[Label, int]]:
@@ -54,7 +55,11 @@ class DocumentCounts:
             if span_type := document.span_types.get((begin, end)):
                 counts.typed.extend((span_type, label) for label in labels)
         spans = sorted({(begin, -end) for begin, end, _ in annotations})
-        counts.nested = sum(inner[1] >= outer[1] for outer, inner in pairwise(spans))
+        counts.nested = [
+            name_key(text[inner[0] : -inner[1]])
+            for outer, inner in pairwise(spans)
+            if inner[1] >= outer[1]
+        ]
         counts.rejections = [(name_key(text[begin:end]), label) for begin, end, label in rejections]
         return counts
 
@@ -92,7 +97,7 @@ _inflected_finder = lru_cache(maxsize=8)(InflectedNameFinder)
 class _Counts:
     def __init__(self, parts: Sequence[DocumentCounts]) -> None:
         self.parts = parts
-        self.nested = sum(part.nested for part in parts)
+        self.nested = Counter(key for part in parts for key in part.nested)
         links: Counter[tuple[str, Label]] = Counter()
         rejections: Counter[tuple[str, Label]] = Counter()
         self.surfaces: dict[str, str] = {}
@@ -185,7 +190,10 @@ class AnnotationStats:
     @property
     def nests(self) -> bool:
         """Whether this annotator puts mentions inside mentions, other than by a rare slip."""
-        return self._all.nested * 200 > self._all.total
+        return self._all.nested.total() * 200 > self._all.total
+
+    def was_nested(self, key: str) -> bool:
+        return key in self._all.nested
 
     @property
     def maturity(self) -> float:

@@ -83,7 +83,7 @@ def test_an_empty_index_finds_nothing(tmp_path):
     index = index_of(tmp_path, [])
     assert index.similar(["a", ""], 5) == [[], []]
     assert (index.scan(["a"]), index.completions("a", 5), index.prominent(5)) == ([], [], [])
-    assert index.word_counts([]).shape == (0, 3)
+    assert index.word_counts([]).shape == (0, 4)
 
 
 WORDS = st.sampled_from(["a", "ab", "é", "E", "new", "York", "北", "京", "😀", "-"])
@@ -113,7 +113,7 @@ def test_agrees_with_brute_force_whole_or_merged(names, text):
                 assert sorted(named(kb, key)) == sorted(owners)
                 assert sorted(short(kb.similar([key], 0)[0])) == sorted(owners)
         split = [key.split() for key in keys]
-        assert whole.word_counts(words).tolist() == [
+        assert whole.word_counts(words)[:, :3].tolist() == [
             [
                 sum(w in k for k in split),
                 sum(w == k[0] for k in split),

@@ -7,18 +7,20 @@ is being done out of order, so no known name in it has been ruled out.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kb.entity import Entity
 from recommender.linking.arrays import Floats, Ints
 from recommender.linking.detection.lookups import UNMISTAKABLE, Lookups
 from recommender.linking.scorer import sigmoid
 from recommender.linking.text.passages import TITLE, Passage, Span
 
 Mask = NDArray[np.bool_]
+Branches = Callable[[Entity], tuple[str, ...]]
 
 # The share of tell-tale strings that are left unannotated.
 _MISSED_WHEN_READ = 0.15
@@ -29,6 +31,7 @@ _USUALLY_READ = np.array([0.7, 0.8, 0.3])
 _USUALLY_IN_ORDER = np.array([0.6])
 _PRIOR_CASES = 3
 _PRIOR_NAMES = 20
+_BRANCH_CASES = 15
 _RARE = 0.6
 
 
@@ -82,9 +85,22 @@ def _telltales(
     lookups: Sequence[Lookups],
     read: list[Mask],
     marked: list[Mask],
+    branches: Branches,
 ) -> list[dict[int, str]]:
     """Earlier annotations, and plain names for as long as this project annotates most of those."""
     names = [_plain_names(p, found) for p, found in zip(passages, lookups, strict=True)]
+    # Names of a branch that is never annotated are left out on purpose.
+    met, taken = Counter[str](), set[str]()
+    for found, is_read, is_marked in zip(lookups, read, marked, strict=True):
+        for (at, _), matches in found.named.items():
+            if is_read[at]:
+                met.update(branches(matches[0].entity))
+                taken.update(branches(matches[0].entity) if is_marked[at] else ())
+    unwanted = {branch for branch, count in met.items() if count >= _BRANCH_CASES} - taken
+    for some, found in zip(names, lookups if unwanted else (), strict=False):
+        for (at, _), matches in found.named.items():
+            if not unwanted.isdisjoint(branches(matches[0].entity)):
+                some.pop(at, None)
     fates = [m[at] for some, r, m in zip(names, read, marked, strict=True) for at in some if r[at]]
     known = names if 2 * sum(fates) + _PRIOR_NAMES > len(fates) else [{} for _ in passages]
     balances = []
@@ -103,11 +119,13 @@ def _telltales(
     ]
 
 
-def read_words(passages: Sequence[Passage], lookups: Sequence[Lookups]) -> list[Mask]:
+def read_words(
+    passages: Sequence[Passage], lookups: Sequence[Lookups], branches: Branches
+) -> list[Mask]:
     """For each passage, the words where no annotation means no mention."""
     read = [_annotated_sentences(passage) for passage in passages]
     marked = [_covered(passage, passage.annotated_spans) for passage in passages]
-    telltales = _telltales(passages, lookups, read, marked)
+    telltales = _telltales(passages, lookups, read, marked, branches)
     in_order = _in_order(telltales, read, marked)
 
     gaps = [gap for number, mask in enumerate(read) for gap in _gaps(number, mask)]

@@ -1,7 +1,6 @@
 """The default detector: propose generously, screen cheaply, link roughly, then judge each span."""
 
 from collections.abc import Sequence
-from itertools import compress
 from typing import NamedTuple, Self
 
 import msgspec
@@ -95,7 +94,7 @@ class LearntDetector(msgspec.Struct):
     def prepare(cls, examples: Sequence[Context]) -> tuple[Self, list[tuple[Proposals, Mask]]]:
         """A detector that lacks only its correction; each example's proposals and read words."""
         passages, lookups = [one.passage for one in examples], list(map(Lookups, examples))
-        read = read_words(passages, lookups)
+        read = read_words(passages, lookups, examples[0].finder.branches)
         seen = list(map(Sightings.of, examples, lookups, read))
         detector = cls(sightings=Sightings.total(seen))
         tags: Sequence[Floats | None] = [None] * len(passages)
@@ -145,9 +144,11 @@ class LearntDetector(msgspec.Struct):
         likely = {shortlist.spans[row]: float(p[row]) for row in order.tolist()}
         repeats = self._repeats(context, lookups)
         sure = [span for span, probability in likely.items() if probability >= 0.5]
-        for span in compress(repeats, ~within(repeats, sure, len(context.passage))):
-            floor = limits.REPEAT_PROBABILITY - 0.1 * lookups.variants[span].distance
-            likely[span] = max(likely.get(span, 0), floor)
+        for span, inside in zip(repeats, within(repeats, sure, len(context.passage)), strict=True):
+            known = lookups.variants[span]
+            if not inside or context.stats.was_nested(known.key):
+                floor = limits.REPEAT_PROBABILITY - 0.1 * known.distance
+                likely[span] = max(likely.get(span, 0), floor)
         return list(likely.items())
 
     def _repeats(self, context: Context, lookups: Lookups) -> list[Span]:

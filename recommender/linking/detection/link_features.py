@@ -6,7 +6,15 @@ import numpy as np
 
 from recommender.linking.arrays import Floats, ranges
 from recommender.linking.detection.spans import Proposals
-from recommender.linking.features import AGAINST, EITHER, FOR, Columns, FeatureSet, features
+from recommender.linking.features import (
+    AGAINST,
+    EITHER,
+    FOR,
+    Columns,
+    FeatureSet,
+    by_hand,
+    features,
+)
 from recommender.linking.ranking.features import LINK_FEATURES, rough_table
 from recommender.linking.scorer import sigmoid
 from recommender.linking.text.mention_groups import group_mentions
@@ -70,7 +78,7 @@ def candidate_features(shortlist: Shortlist) -> Columns:
     }
 
 
-@features(branch_passed_over=FOR, branch_taken=FOR)
+@features(branch_passed_over=by_hand(0.5), branch_taken=FOR)
 def branch_features(shortlist: Shortlist) -> Columns:
     """Whether annotators take or leave the names of the best candidate's types and ancestors."""
     table, sightings = shortlist.table, shortlist.proposals.sightings

@@ -10,13 +10,13 @@ from rapidfuzz.distance import Indel, Prefix
 from kb.entity import Match, NameForm, NameKind
 from kb.names import name_key
 from kb.names.forms import category_of
+from kb.names.inflection import spelling
 from kb.search import KnowledgeBase
 from recommender.linking.annotation_stats import AnnotationStats
 from recommender.linking.arrays import Ints
 from recommender.linking.context import Context
 from recommender.linking.text.automaton import Found
 from recommender.linking.text.passages import CASELESS, LOWER, TITLE, Passage, Span
-from recommender.linking.text.similarity import with_digits
 
 _LEADING = regex.compile(r"\p{P}+")
 _TRAILING = regex.compile(r"(?r)['’]s|\p{P}+")
@@ -53,7 +53,9 @@ def _name_hit(key: str, matches: list[Match]) -> NameHit:
     stem, entity = Prefix.similarity(key, best.key), best.entity
     facts = (
         key == best.key,
-        0 if key == best.key else Indel.distance(with_digits(key), with_digits(best.key)),
+        0
+        if key == best.key
+        else Indel.distance(*(" ".join(map(spelling, one.split(" "))) for one in (key, best.key))),
         best.key.count(" ") - key.count(" "),
         len(namesakes),
         any(match.preferred for match in namesakes),
@@ -128,7 +130,7 @@ class _Listed(NamedTuple):
     word_numbers: Ints
     """The same for equal words."""
     word_counts: NDArray[np.int32]
-    """For each word: how many names hold it, start with it and end with it."""
+    """A row for each word, as the knowledge base gives it."""
 
 
 def _in_knowledge_base(context: Context) -> _Listed:

@@ -47,12 +47,7 @@ def propose(
 
 def with_initials(passage: Passage, lookups: Lookups) -> Iterator[Span]:
     """Names with the initials that stand before or after them."""
-    forms = passage.forms
-    initials = {
-        at
-        for at in np.flatnonzero(passage.has_form(".")).tolist()
-        if at and _is_initial(forms[at - 1])
-    }
+    initials = set(np.flatnonzero(passage.closes_initial).tolist())
     for start, stop in lookups.hits if initials else ():
         if stop + 1 in initials:
             yield start, stop + 2
@@ -67,10 +62,6 @@ def quoted_spans(passage: Passage) -> Iterator[Span]:
         inside = passage.is_word[before + 1 : after]
         if 0 < len(inside) <= 2 * _LONGEST_GUESS and inside[0] and inside[-1]:
             yield before + 1, after
-
-
-def _is_initial(form: str) -> bool:
-    return len(form) == 1 and form.isupper()
 
 
 def _bracket_depths(passage: Passage) -> list[int]:
@@ -129,7 +120,7 @@ def _dotted(passage: Passage, start: int, stop: int) -> Iterator[Span]:
 
 def term_runs(passage: Passage, lookups: Lookups) -> Iterator[Span]:
     """Runs of words from the knowledge base's names that end as its names tend to."""
-    held, opens, closes = lookups.word_counts.T
+    held, opens, closes, _ = lookups.word_counts.T
     long = np.fromiter(map(len, passage.forms), int) > _PARTICLE
     content = ~passage.is_function_word
     may_open = (content & (opens > 0) & (long | (passage.case != LOWER))).tolist()

@@ -109,7 +109,7 @@ def _per_word(describe: Callable[[str], tuple[int, ...]], words: list[str]) -> N
 def _attributes(passage: Passage, lookups: Lookups) -> dict[str, NDArray[np.int64]]:
     attributes = dict(zip(_FORM_ATTRIBUTES, _per_word(_form_codes, passage.forms), strict=True))
 
-    held, opens, closes = lookups.word_counts.T
+    held, opens, closes, _ = lookups.word_counts.T
     attributes["held"] = np.log1p(held).round().astype(int)
     attributes["opens"] = np.ceil(3 * opens / np.maximum(held, 1)).astype(int)
     attributes["closes"] = np.ceil(3 * closes / np.maximum(held, 1)).astype(int)

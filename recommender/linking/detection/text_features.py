@@ -47,6 +47,8 @@ _NO_HIT = (0,) * len(FACTS)
     lower_case_frequency=AGAINST,
     rarest_in_names=EITHER,
     closes_names=FOR,
+    lower_case_in_names=FOR,
+    initial_before=by_hand(-1.5),
     punctuated=by_hand(-1.5),
     crosses_sentences=by_hand(-1.0),
     dotted=EITHER,
@@ -62,7 +64,7 @@ def form_features(spans: Proposals) -> Columns:
     capital = (case >= TITLE) & ~passage.opens_sentence
     single, any_capital = words == 1, spans.total(case >= TITLE) > 0
     lower_edge = (case[start] == LOWER) | (case[last] == LOWER)
-    held, _, closes = np.log1p(lookups.word_counts.T)
+    held, _, closes, lower_in_names = np.log1p(lookups.word_counts.T)
     closing = spans.after(passage.sentence + 1) != passage.sentence[last] + 1
     frequency = spans.least(np.where(passage.is_word, passage.frequency, 2))
     return {
@@ -86,6 +88,8 @@ def form_features(spans: Proposals) -> Columns:
         "edge_frequency": np.maximum(passage.frequency[start], passage.frequency[last]) * ~single,
         "lower_case_frequency": frequency * ~(spans.total(capital) > 0),
         "rarest_in_names": spans.least(np.where(passage.is_word, held, 9)).clip(0, 9) / 3,
+        "lower_case_in_names": (case[last] == LOWER) * lower_in_names[last].clip(max=3) / 2,
+        "initial_before": spans.before(passage.closes_initial),
         "closes_names": closes[last] / 3,
         "punctuated": spans.total(passage.has_form(',;:()[]!?"“”„»«')) > 0,
         "crosses_sentences": passage.sentence[start] != passage.sentence[last],
@@ -120,7 +124,9 @@ def surroundings_features(spans: Proposals) -> Columns:
     run_right = spans.after(capital) & (case[last] >= TITLE)
     line = passage.line
     # Where letters have their dateline, greeting and signature.
-    near_edge = np.minimum(passage.begins[start], len(passage.text) - passage.ends[last]) < _EDGE
+    has_layout = line[-1] > 0
+    from_edge = np.minimum(passage.begins[start], len(passage.text) - passage.ends[last])
+    near_edge = (from_edge < _EDGE) & has_layout
     lower_case_names = lower_case_share(passage, spans.lookups.named)
     return {
         "run_goes_left": run_left,
@@ -134,7 +140,7 @@ def surroundings_features(spans: Proposals) -> Columns:
         "frequency_after": spans.after(passage.frequency),
         "opens_line": spans.before(line + 1) != line[start] + 1,
         "closes_line": np.append(line, [-1, -1])[spans.stop + 1] != line[last],
-        "short_line": np.bincount(line)[line[start]] <= _SHORT_LINE,
+        "short_line": (np.bincount(line)[line[start]] <= _SHORT_LINE) & has_layout,
         "near_edge": near_edge,
         "twin_near_edge": spans.twin_mean(near_edge) > 0,
         "lower_case_like_names": lower_case_names * (case[last] == LOWER),
@@ -151,7 +157,7 @@ def surroundings_features(spans: Proposals) -> Columns:
     inexact_hit_by_chance=AGAINST,
     hit_in_small_kb=FOR,
     hit_common_word_in_small_kb=by_hand(-1.0),
-    hit_named_in_small_kb=by_hand(2.0),
+    hit_named_in_small_kb=by_hand(2.5),
     hit_named_words=FOR,
     hit_place_frequency=EITHER,
     hit_edits=AGAINST,
@@ -202,6 +208,8 @@ def hit_features(spans: Proposals) -> Columns:
     lower = passage.case[spans.start] == LOWER
     longer = [s for s in (*lookups.named, *lookups.learnt) if s[1] - s[0] > 1]
     last_words = {passage.folded[stop - 1] for _, stop in longer if passage.case[stop - 1] == TITLE}
+    # The knowledge base writes this name, or its last word, as a common noun.
+    fact["lower_case"] = np.maximum(fact["lower_case"], lookups.word_counts[spans.stop - 1, 3] > 0)
     small = spans.context.finder.smallness
     # "bath" for Bath: a common word in lower case, where the list has a proper name.
     unlike = lower * (fact["lower_case"] == 0) * (spans.least(passage.frequency) > _COMMON)

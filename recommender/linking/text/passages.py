@@ -74,7 +74,10 @@ class Passage:
     def frequency(self) -> Floats:
         """In the text's language: 0 for a rare word, 1 for one in ten thousand, 2 for "the"."""
         zipf = map(self.language.zipf.get, self._casefolded, repeat(_RARE_ZIPF))
-        return (np.fromiter(zipf, np.float32, len(self)) - _RARE_ZIPF) / 2.4
+        frequency = (np.fromiter(zipf, np.float32, len(self)) - _RARE_ZIPF) / 2.4
+        # "ALL" is not "all", unless its neighbours are in capitals too.
+        upper = np.pad(self.case == UPPER, 1)
+        return np.where(upper[1:-1] & ~upper[:-2] & ~upper[2:], frequency.clip(max=0.5), frequency)
 
     @cached_property
     def is_function_word(self) -> NDArray[np.bool_]:
@@ -87,6 +90,12 @@ class Passage:
         first, last = int(self.begins[0]), int(self.ends[-1])
         breaks = [found.start() for found in _LINE_BREAK.finditer(self.text, first, last)]
         return np.searchsorted(breaks, self.begins)
+
+    @cached_property
+    def closes_initial(self) -> NDArray[np.bool_]:
+        """True for the full stop after a single capital."""
+        single = (self.ends - self.begins == 1) & (self.case == TITLE)
+        return self.has_form(".") & np.append(False, single[:-1])
 
     def has_form(self, signs: str) -> NDArray[np.bool_]:
         return (self._signs == np.array([*map(ord, signs)])[:, None]).any(axis=0)

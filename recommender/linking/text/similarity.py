@@ -47,7 +47,7 @@ def _same_word(written: str, listed: str) -> float:
 
 
 @lru_cache(maxsize=1 << 16)
-def with_digits(key: str) -> str:
+def _with_digits(key: str) -> str:
     """In place of Roman numerals."""
     return " ".join([ROMAN_NUMERALS.get(word, word) for word in key.split(" ")])
 
@@ -70,7 +70,7 @@ class _Keys:
         self.weights = idf(list(numbered))
         self.sizes = np.fromiter(map(len, split), np.intp)
         self.starts = self.sizes.cumsum() - self.sizes
-        self.joined = _objects([with_digits(key).replace(" ", "") for key in keys])
+        self.joined = _objects([_with_digits(key).replace(" ", "") for key in keys])
         self.lengths = np.fromiter(map(len, self.joined), np.intp)
         self.sorted = _objects([" ".join(sorted(words)) for words in split])
         self.numbers = np.fromiter(map(_numbers, keys), np.int64)
