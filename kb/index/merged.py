@@ -13,6 +13,7 @@ from rapidfuzz import fuzz
 from kb.entity import Entity, Match
 from kb.index.local import most_prominent
 from kb.names import name_key
+from kb.relevance import name_scores
 from kb.search import Browsable
 
 
@@ -22,10 +23,10 @@ def nearest(key: str, rankings: Iterable[Sequence[Match]], limit: int) -> list[M
     Each ranking keeps its own order; the one whose next name is nearest in spelling goes next.
     """
     rankings = list(rankings)
-    orders = (dict.fromkeys(match.key for match in ranking) for ranking in rankings)
-    merged = heapq.merge(
-        *orders, key=lambda other: -fuzz.token_set_ratio(key, other) - fuzz.ratio(key, other)
-    )
+    orders = [list(dict.fromkeys(match.key for match in ranking)) for ranking in rankings]
+    names = list(chain.from_iterable(orders))
+    scores = dict(zip(names, name_scores(key, names).tolist(), strict=True))
+    merged = heapq.merge(*orders, key=lambda other: -scores[other])
     groups: dict[str, list[Match]] = {
         each: [] for each in list(dict.fromkeys([key, *merged]))[: limit + 1]
     }

@@ -16,8 +16,10 @@ _BROKEN_LINE = (
     r"(?:(?<=\p{L})(?:[-‐‑=¬⸗][^\S\n]*\n[^\S\n]*|[¬⸗] |- (?=\p{Ll}{4}))|(?<=\u00ad)\s+)(?=\p{Ll})"
 )
 _POSSESSIVE = r"(?<=\p{L})['’]s\b"
+_PLAIN_WORD = r"[A-Za-z0-9]++(?=[ ,.;:)])|[,.;:()](?=[ -~])"  # only a shortcut
 WORD = regex.compile(
-    rf"{_RUN}(?:{_BROKEN_LINE}{_RUN})*|{_POSSESSIVE}|(?=[^\s\p{{Cc}}\p{{Cf}}])\X", regex.VERSION1
+    _PLAIN_WORD + rf"|{_RUN}(?:{_BROKEN_LINE}{_RUN})*|{_POSSESSIVE}|(?=[^\s\p{{Cc}}\p{{Cf}}])\X",
+    regex.VERSION1,
 )
 
 # Accents and optional vowel points go. The marks of Indic scripts and kana spell the word and stay,

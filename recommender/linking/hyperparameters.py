@@ -8,8 +8,9 @@ def at_maturity(bounds: tuple[float, float], maturity: float) -> float:
 
 # Finding mentions
 
-SCREEN_PROBABILITY = 0.035
-"""A proposal below this is not searched for. That drops most of the work and few mentions."""
+SCREEN_PROBABILITY = (0.035, 0.08)
+"""A proposal below this is not searched for. That drops most of the work and few mentions.
+The second is for a screen that the project has corrected, which is seldom far out."""
 REPEAT_PROBABILITY = 0.75
 """For a string that was just annotated: shown at once, but not sure enough for bulk prediction."""
 FUNCTION_WORD_ZIPF = 5.6

@@ -302,6 +302,7 @@ def test_a_task_of_format_1_keeps_who_decided_what_and_gets_a_new_fit(make_clien
     stored = unpack("linkwright.db", tmp_path / "data" / "linkwright.db")
     with closing(sqlite3.connect(stored)) as database, database:
         database.execute("UPDATE alignment_labels SET annotator = 'ann' WHERE number = 3")
+        database.execute("UPDATE alignment_tasks SET version = 'edited'")
         seeds = "INSERT INTO alignment_labels VALUES ('old', 1, '(stated in the graphs)', 0, ?)"
         database.execute(seeds, [struct.pack("<2i", 1, 1)])
     client = make_client(run_worker=True)

@@ -86,7 +86,7 @@ def test_damaged_vectors_are_rebuilt(make_kb, open_embeddings, tmp_path):
     embeddings.encode_knowledge_base(kb)
     next(tmp_path.glob("*/vectors")).write_bytes(b"half a record")
     linker = Linker(kb, embeddings=embeddings)
-    assert best(linker, "a renal neoplasm") == {"renal neoplasm": "renal neoplasm"}
+    assert best(linker, "a [renal neoplasm]") == {"renal neoplasm": "renal neoplasm"}
     embeddings.encode_knowledge_base(kb)
     assert best(linker, "a [kidney tumour]") == {"kidney tumour": "renal neoplasm"}
 

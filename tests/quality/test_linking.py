@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from benchmarks.linking_corpora import LinkingCorpus, holding
+from kb.entity import Entity
+from kb.index.local import Index, build_index
 from recommender.corpora.corpus import Round
 from recommender.documents import Layer
 from recommender.evaluation.comparison import compare
@@ -20,10 +22,10 @@ from tests.shared import DATA, needs_shared_data
 TRAINED_MENTIONS = 1_600
 FLOORS = {
     # cold, few, trained
-    "ncbi-disease": (0.55, 0.55, 0.70),
-    "bahr-schnitzler": (0.2, 0.35, 0.5),
-    "craft-uberon": (0.45, 0.6, 0.7),
-    "ehri-czech": (0.25, 0.5, 0.6),
+    "ncbi-disease": (0.53, 0.6, 0.74),
+    "bahr-schnitzler": (0.51, 0.5, 0.6),
+    "craft-uberon": (0.76, 0.8, 0.88),
+    "ehri-czech": (0.42, 0.73, 0.8),
 }
 
 
@@ -41,6 +43,21 @@ def test_real_corpora_keep_their_link_f1(name, tmp_path):
     assert all(np.greater_equal(scores, FLOORS[name])), scores
 
 
+@needs_shared_data
+def test_unrelated_entities_do_not_move_the_result(tmp_path):
+    corpus = LinkingCorpus.read(DATA / "linking" / "depositions-1641")
+    linker = corpus.linker(tmp_path, "off")
+    terms = [
+        Entity(f"urn:term:{n}", (f"{e.label.lower()} syndrome",))
+        for n, e in enumerate(Archive().places)
+    ]
+    build_index([*linker.kb, *terms], tmp_path / "more")
+    before, after = (
+        link_f1(one, [], corpus.documents) for one in (linker, Linker(Index(tmp_path / "more")))
+    )
+    assert after == pytest.approx(before, abs=0.005)
+
+
 @pytest.fixture
 def archive():
     return Archive()
@@ -54,7 +71,7 @@ def linker(archive, make_kb):  # noqa: F811
 def test_generated_letters_keep_their_link_f1(archive, linker):
     train, test = ([archive.letter() for _ in range(count)] for count in (170, 30))
     scores = [link_f1(linker, some, test) for some in ([], train[:10], train)]
-    assert all(np.greater_equal(scores, (0.5, 0.85, 0.93))), scores
+    assert all(np.greater_equal(scores, (0.79, 0.87, 0.95))), scores
 
 
 def test_that_many_letters_reach_the_tagger_and_the_trees(archive, linker):

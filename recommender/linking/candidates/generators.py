@@ -118,16 +118,24 @@ def gather(
     asked = [number for number, group in enumerate(groups) if not (final and group.drawn)]
     found = [EMPTY] * len(groups)
     _search(found, asked, queries, depths, history, deadline)
+    wanted = [final and (g.drawn or not linked) for g, linked in zip(groups, known, strict=True)]
+    neighbours = history.neighbours(groups, wanted)
     if final:
-        asked = [n for n, g in enumerate(groups) if g.drawn or not (known[n] or found[n].settled)]
+        asked = [
+            number
+            for number, group in enumerate(groups)
+            if group.drawn
+            or not (
+                known[number]
+                or found[number].settled
+                or (mature and _inflects_learnt(neighbours[number]))
+            )
+        ]
         depths = [
             Depth.SEMANTIC if group.is_common_noun and not group.drawn else Depth.HYBRID
             for group in groups
         ]
         _search(found, asked, queries, depths, history, deadline)
-    neighbours = history.neighbours(
-        groups, [final and (g.drawn or not linked) for g, linked in zip(groups, known, strict=True)]
-    )
 
     search, added = Search(groups, found, neighbours, history, passage), []
     for number, (query, one) in enumerate(zip(queries, found, strict=True)):
@@ -151,6 +159,10 @@ def gather(
             found[number] = CandidateSet(one.matches + matches, np.vstack([one.features, rows]))
             _add_learnt_names(found[number], links[number], neighbours[number])
     return found, neighbours
+
+
+def _inflects_learnt(near: Neighbours) -> bool:
+    return any(one.likeness[COLUMN["same_words"]] for one in near.values())
 
 
 def _search(

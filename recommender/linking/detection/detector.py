@@ -21,7 +21,7 @@ from recommender.linking.detection.text_features import TEXT_FEATURES
 from recommender.linking.features import FeatureSet
 from recommender.linking.priors import Prior, corrected, fit_correction
 from recommender.linking.scorer import Scorer, logistic_loss, sigmoid
-from recommender.linking.text.automaton import could_be
+from recommender.linking.text.automaton import Found, could_be
 from recommender.linking.text.passages import Span
 
 _PLAINLY_WRONG = -5.0
@@ -35,7 +35,8 @@ def screened(
 ) -> tuple[Proposals, Floats]:
     """The proposals that are worth a search, and their rows of SPAN_FEATURES."""
     scores = proposals.context.priors.screen(text_features, TEXT_FEATURES)
-    passing = sigmoid(corrected(text_features, scores, correction)) >= limits.SCREEN_PROBABILITY
+    lowest = limits.SCREEN_PROBABILITY[correction is not None]
+    passing = sigmoid(corrected(text_features, scores, correction)) >= lowest
     kept = np.flatnonzero(passing)
     shortlisted = proposals.only(kept)
     if not len(kept):
@@ -147,8 +148,7 @@ class LearntDetector(msgspec.Struct):
         for span, inside in zip(repeats, within(repeats, sure, len(context.passage)), strict=True):
             known = lookups.variants[span]
             if not inside or context.stats.was_nested(known.key):
-                floor = limits.REPEAT_PROBABILITY - 0.1 * known.distance
-                likely[span] = max(likely.get(span, 0), floor)
+                likely[span] = max(likely.get(span, 0), self._floor(known))
         return list(likely.items())
 
     def _repeats(self, context: Context, lookups: Lookups) -> list[Span]:
@@ -163,6 +163,13 @@ class LearntDetector(msgspec.Struct):
             and (not found.distance or span not in lookups.named)
         ]
         return sorted(repeats, key=lambda s: (lookups.variants[s].distance, s[0] - s[1]))
+
+    def _floor(self, repeat: Found) -> float:
+        """The doubt shrinks with each further passage in which the string was always annotated."""
+        taken, passed = self.sightings.strings.get(repeat.key, (0, 0))
+        if repeat.distance or passed:
+            return limits.REPEAT_PROBABILITY - 0.1 * repeat.distance
+        return 1 - (1 - limits.REPEAT_PROBABILITY) * 5 / (4 + max(taken, 1))
 
     def _undecided(self, known: str, written: str) -> bool:
         """Whether the last refit had nothing to go on for this repeat of an annotation."""

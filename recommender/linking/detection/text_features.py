@@ -159,9 +159,12 @@ def surroundings_features(spans: Proposals) -> Columns:
     hit_common_word_in_small_kb=by_hand(-1.0),
     hit_named_in_small_kb=by_hand(2.5),
     hit_named_words=FOR,
+    hit_named_term=by_hand(1.2),
+    hit_part_in_lower_case=by_hand(-1.2),
     hit_place_frequency=EITHER,
     hit_edits=AGAINST,
     hit_ending=FOR,
+    hit_inflected=by_hand(1.0),
     hit_added_ending=FOR,
     hit_missing_words=AGAINST,
     hit_namesakes=EITHER,
@@ -223,6 +226,7 @@ def hit_features(spans: Proposals) -> Columns:
         & (fact["lower_case"] == 0)
     )
     chance = np.sqrt((alike.sum() + 0.5) / (ordinary.sum() + 10)) * 2
+    content_words = spans.total(passage.is_word & ~passage.is_function_word)
     lengths = np.fromiter(map(len, spans.keys), float)
     return {
         "hit": hit,
@@ -237,11 +241,23 @@ def hit_features(spans: Proposals) -> Columns:
         "hit_named_words": complete
         * (form <= NameForm.INVERTED)
         * [" " in key for key in spans.keys],
+        # Several content words spell a whole name only by intent, whatever their case.
+        "hit_named_term": lower
+        * fact["exact"]
+        * (form <= NameForm.INVERTED)
+        * (content_words > 1)
+        * (fact["category"] == Category.OTHER),
+        "hit_part_in_lower_case": hit
+        * lower
+        * (content_words == 1)
+        * (~complete | (form > NameForm.INVERTED)),
         "hit_place_frequency": (fact["category"] == Category.PLACE)
         * ~lower
         * passage.frequency[spans.start],
         "hit_edits": complete * np.minimum(3 * fact["edits"] / lengths, 2),
         "hit_ending": ending,
+        # Where names inflect, another ending is no reason for doubt.
+        "hit_inflected": complete * (1 - fact["exact"]) * ~lower * passage.language.inflection,
         "hit_added_ending": added,
         "hit_missing_words": hit * np.log1p(fact["missing"].clip(0)),
         "hit_namesakes": np.log(fact["namesakes"].clip(1)),

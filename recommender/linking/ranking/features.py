@@ -59,6 +59,7 @@ _BEST_FOR_NIL = (
     namesakes=EITHER,
     annotations=EITHER,
     covered_in_small_kb=FOR,
+    inflected=by_hand(1.5),
 )
 def mention_features(table: CandidateFeatures) -> Columns:
     """Mostly equal for a group's candidates, so they weigh against NIL."""
@@ -71,6 +72,7 @@ def mention_features(table: CandidateFeatures) -> Columns:
         np.bincount(table.group_of, table[name] > 0, len(table.groups))
         for name in ("whole_name", "same_words")
     )
+    unmatched = table.best("exact")[table.group_of] == 0
     namesakes = np.where(whole > 0, whole, any_form)
     return {
         "mention_words": np.log1p(spaces),
@@ -81,6 +83,10 @@ def mention_features(table: CandidateFeatures) -> Columns:
         "capitalised_frequency": frequency * (passage.case[last] >= TITLE) * (1 - table["place"]),
         "namesakes": np.log1p(namesakes)[table.group_of],
         "covered_in_small_kb": table.context.finder.smallness * table["mention_covered"] ** 2,
+        "inflected": (table["same_words"] > 0)
+        * (1 - table["exact"])
+        * unmatched
+        * passage.language.inflection,
         "annotations": table.context.stats.maturity,
     }
 
@@ -199,7 +205,7 @@ def metadata_features(table: CandidateFeatures) -> Columns:
     **{f"{name}_behind": FOR for name in _RELATIVE},
     synonym_behind=by_hand(4.0),
     upstaged=AGAINST,
-    upstaged_part=AGAINST,
+    upstaged_part=by_hand(-1.2),
     upstaged_by_exact=AGAINST,
     other_case=by_hand(-3.0),
     other_accents=by_hand(-0.5),

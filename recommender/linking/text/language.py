@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
-from math import log1p
+from math import log, log1p
+from statistics import fmean
 
 _TELLING_ZIPF = 5.3
 _LONGEST_ENDING = 4
@@ -16,6 +17,14 @@ class Language:
         self.code = code
         self.zipf = _read(code) if code else {}
         """Log10 of a word's uses in a billion words, from 3 up. Rarer words are missing."""
+
+    @cached_property
+    def inflection(self) -> float:
+        """How many forms a common word has: 0 as in English, 1 as in Czech, 0.5 if unknown."""
+        words = [word for word in self.zipf if len(word) > 5]
+        stems = Counter(word[:-size] for word in words for size in (1, 2, 3))
+        forms = [log(stems[word[:-1]] + stems[word]) for word in words[:2000]]
+        return min(max((fmean(forms) - 1) / 0.6, 0), 1) if forms else 0.5
 
     @cached_property
     def endings(self) -> dict[str, float]:

@@ -221,8 +221,8 @@ def cut_passages(
 
 def _words(document: Document) -> tuple[Ints, Ints]:
     """Where each begins and ends. An annotation of part of a word cuts that word."""
-    spans = (word.span() for word in WORD.finditer(document.text))
-    begins, ends = np.fromiter(chain.from_iterable(spans), np.intp).reshape(-1, 2).T
+    spans = map(regex.Match.span, WORD.finditer(document.text))
+    begins, ends = np.fromiter(chain.from_iterable(spans), np.intp).reshape(-1, 2).T.copy()
     marked = np.unique(np.array([a[:2] for a in document.annotations], np.intp))
     cuts = marked[begins.searchsorted(marked) > ends.searchsorted(marked, "right")]
     return (np.union1d(begins, cuts), np.union1d(ends, cuts)) if len(cuts) else (begins, ends)
