@@ -1,6 +1,6 @@
 """Fits the prior of the record model: the log odds of a match, from two names.
 
-    python -m benchmarks.alignment_priors ../shared/data/matching
+    python -m benchmarks.alignment_priors SETS
 
 It learns from the six public sets in that folder (OAEI anatomy, dh and restaurants, gnd-persons,
 dblp-acm and abt-buy), harder variants of four of them, and generated persons.

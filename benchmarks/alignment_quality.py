@@ -1,6 +1,6 @@
 """F1 of the default export on ontologies, thesauri and records, before and after answers.
 
-    python -m benchmarks.alignment_quality ../shared/data/matching [--left-out] [--strategy random]
+    python -m benchmarks.alignment_quality SETS [--left-out] [--strategy random]
 
 An oracle answers in batches of ten, and the answered links count in the result. With --left-out,
 each set is aligned with a prior that was fitted without it and its variants.

@@ -1,6 +1,6 @@
 """Timings of alignment. Run each on a quiet machine.
 
-    python -m benchmarks.alignment_speed entropy ../shared/data/alignment/srprs-en-de-x
+    python -m benchmarks.alignment_speed entropy GRAPHS/srprs-en-de-x
     python -m benchmarks.alignment_speed records
 
 `entropy` times the GCN's ranking against an `auto` ranking, at first and after ten more labels.

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from recommender.documents import Document
+from recommender.linking import hyperparameters as limits
 from recommender.linking.annotation_stats import AnnotationStats, DocumentCounts
 from recommender.linking.candidates.finder import CandidateFinder
 from recommender.linking.candidates.history import History
 from recommender.linking.candidates.similar_passages import SimilarPassageIndex
 from recommender.linking.context import Context
-from recommender.linking.hyperparameters import NEW_SUBJECT_EVERY, TRAINING_WORDS
 from recommender.linking.priors import Priors
 from recommender.linking.text.passages import PASSAGE_WORDS, cut_passages
 
@@ -32,14 +32,18 @@ def training_examples(
         for passage in cut_passages(document, size)
         if passage.annotated_spans or passage.rejections
     ]
-    passages = passages[:: 1 + sum(map(len, passages)) // TRAINING_WORDS]
+    passages = passages[:: 1 + sum(map(len, passages)) // limits.TRAINING_WORDS]
     everything = History(AnnotationStats(documents), finder)
     similar = SimilarPassageIndex.of(passages, everything.entities)
     examples = []
     for number, passage in enumerate(passages):
         held_out = DocumentCounts.of(passage.document, passage.annotations, passage.rejections)
         labels = Counter(label for _, label in held_out.links if label)
-        if labels and (number + 1) % NEW_SUBJECT_EVERY == 0 and len(passages) >= _ENOUGH_TO_SPARE:
+        if (
+            labels
+            and (number + 1) % limits.NEW_SUBJECT_EVERY == 0
+            and len(passages) >= _ENOUGH_TO_SPARE
+        ):
             held_out.links += everything.stats.links_to(labels.most_common(1)[0][0])
         history = everything.without(held_out)
         votes = similar.votes(passage, history.entities, number)

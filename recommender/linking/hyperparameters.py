@@ -13,6 +13,9 @@ SCREEN_PROBABILITY = (0.035, 0.08)
 The second is for a screen that the project has corrected, which is seldom far out."""
 REPEAT_PROBABILITY = 0.75
 """For a string that was just annotated: shown at once, but not sure enough for bulk prediction."""
+TRUST_BY_MATURITY = ((0.05, 1.0), (0.2, 0.45), (0.4, 0.45), (0.8, 1.0))
+"""Scales a span's log odds above 1. A project's first documents are seldom like the rest, so what
+it learns from about 60 to 200 annotations is right less often than it seems."""
 FUNCTION_WORD_ZIPF = 5.6
 """Words more frequent than this, about one in 2,500, are no names and no part that tells one."""
 

@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 
 from kb.entity import Entity, Match
+from recommender.linking import hyperparameters as limits
 from recommender.linking.candidates.candidate_sets import (
     COLUMN,
     EMPTY,
@@ -19,7 +20,6 @@ from recommender.linking.candidates.candidate_sets import (
 )
 from recommender.linking.candidates.finder import Depth
 from recommender.linking.candidates.history import History, Neighbours
-from recommender.linking.hyperparameters import MATURITY_TO_SKIP_SEARCH
 from recommender.linking.text.mention_groups import MentionGroup
 from recommender.linking.text.passages import Passage
 
@@ -113,7 +113,7 @@ def gather(
     links = [history.stats.links(group.key) for group in groups]
     known = [any(iri in history.entities for iri in some) for some in links]
     # A mature detector knows mentions without a fuzzy search, which is most of a cold one's time.
-    mature = history.stats.maturity >= MATURITY_TO_SKIP_SEARCH and not finder.index.live
+    mature = history.stats.maturity >= limits.MATURITY_TO_SKIP_SEARCH and not finder.index.live
     depths = [Depth.NAMED if linked or mature else Depth.NEAR for linked in known]
     asked = [number for number, group in enumerate(groups) if not (final and group.drawn)]
     found = [EMPTY] * len(groups)

@@ -139,7 +139,9 @@ class LearntDetector(msgspec.Struct):
         shortlist, rows = screened(
             proposals, TEXT_FEATURES(proposals, len(proposals)), self.screen_correction
         )
-        p = sigmoid(corrected(rows, context.priors.span(rows, SPAN_FEATURES), self.correction))
+        scores = corrected(rows, context.priors.span(rows, SPAN_FEATURES), self.correction)
+        trust = np.interp(context.stats.maturity, *zip(*limits.TRUST_BY_MATURITY, strict=True))
+        p = sigmoid(np.minimum(scores, 1 + trust * (scores - 1)))
         lowest = limits.at_maturity(limits.LINK_PROBABILITY, context.stats.maturity)
         order = np.argsort(-p, kind="stable")[: np.count_nonzero(p >= lowest)]
         likely = {shortlist.spans[row]: float(p[row]) for row in order.tolist()}
