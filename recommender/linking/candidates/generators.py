@@ -114,7 +114,12 @@ def gather(
     known = [any(iri in history.entities for iri in some) for some in links]
     # A mature detector knows mentions without a fuzzy search, which is most of a cold one's time.
     mature = history.stats.maturity >= limits.MATURITY_TO_SKIP_SEARCH and not finder.index.live
-    depths = [Depth.NAMED if linked or mature else Depth.NEAR for linked in known]
+    depths = [
+        Depth.NAMED
+        if linked or mature or group.probability < limits.SEARCH_PROBABILITY
+        else Depth.NEAR
+        for group, linked in zip(groups, known, strict=True)
+    ]
     asked = [number for number, group in enumerate(groups) if not (final and group.drawn)]
     found = [EMPTY] * len(groups)
     _search(found, asked, queries, depths, history, deadline)
@@ -131,10 +136,7 @@ def gather(
                 or (mature and _inflects_learnt(neighbours[number]))
             )
         ]
-        depths = [
-            Depth.SEMANTIC if group.is_common_noun and not group.drawn else Depth.HYBRID
-            for group in groups
-        ]
+        depths = [_final_depth(group, mature) for group in groups]
         _search(found, asked, queries, depths, history, deadline)
 
     search, added = Search(groups, found, neighbours, history, passage), []
@@ -159,6 +161,15 @@ def gather(
             found[number] = CandidateSet(one.matches + matches, np.vstack([one.features, rows]))
             _add_learnt_names(found[number], links[number], neighbours[number])
     return found, neighbours
+
+
+def _final_depth(group: MentionGroup, mature: bool) -> Depth:
+    if group.drawn:
+        return Depth.HYBRID
+    if group.is_common_noun:
+        return Depth.SEMANTIC
+    # Long proper names have no synonyms that an embedding model would know.
+    return Depth.NEAR if mature and " " in group.key else Depth.HYBRID
 
 
 def _inflects_learnt(near: Neighbours) -> bool:

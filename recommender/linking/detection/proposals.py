@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from recommender.linking import hyperparameters as limits
 from recommender.linking.arrays import Floats
 from recommender.linking.context import Context
 from recommender.linking.detection.lookups import Lookups
@@ -35,6 +36,18 @@ def propose(
         *term_runs(passage, lookups),
         *(() if tags is None else tagged_spans(tags)),
     }
+    if tags is not None and context.stats.maturity >= limits.MATURITY_TO_SKIP_SEARCH:
+        ruled_out = [
+            0,
+            *(passage.is_word & (tags[:, INSIDE] < limits.TAGGED_LOG_ODDS)).cumsum().tolist(),
+        ]
+        found = {span for span in found if ruled_out[span[0]] == ruled_out[span[1]]}
+        found.update(lookups.variants, abbreviation_spans(passage))
+        found.update(
+            span
+            for span in lookups.named
+            if passage.case[span[0]] != LOWER or span[1] - span[0] > 1
+        )
     before, brackets = passage.words_before, _bracket_depths(passage)
     spans = sorted(
         (start, stop)

@@ -7,10 +7,11 @@ import numpy as np
 
 from kb.entity import Entity
 from recommender.linking.features import FOR, Columns, by_hand, features
+from recommender.linking.hyperparameters import SEARCH_PROBABILITY
 from recommender.linking.ranking.table import CandidateFeatures
 
 _LIKELY = 0.03
-_HOPELESS = 1e-4
+_HOPELESS, _HOPELESS_ROUGHLY = 1e-4, 0.02
 _MOST_LINKS = 20
 _MOST_CHILDREN = 50_000
 
@@ -72,11 +73,14 @@ def coherence_features(table: CandidateFeatures) -> Columns:
     best = np.zeros(len(table.groups))
     np.maximum.at(best, table.group_of, shares)
     # Not even the best of company could save the rest.
-    hopeful = np.flatnonzero(shares >= _HOPELESS * best[table.group_of]).tolist()
+    mention = np.array([group.probability for group in table.groups])
+    lowest = np.where(mention < 1, _HOPELESS_ROUGHLY, _HOPELESS) * best
+    lowest[mention < SEARCH_PROBABILITY] = np.inf
+    hopeful = np.flatnonzero(shares >= lowest[table.group_of]).tolist()
     parents = {iri for row in hopeful for iri in table.entities[row].parents}
     support = _Support(table.context.finder.index.entities(list(parents)))
 
-    probabilities *= np.repeat([group.probability for group in table.groups], table.counts + 1)
+    probabilities *= mention.repeat(table.counts + 1)
     likely: list[list[tuple[Entity, float]]] = [[] for _ in table.groups]
     for number, mass, entity in table.likely(probabilities, _LIKELY):
         likely[number].append((entity, mass))
@@ -96,7 +100,7 @@ def coherence_features(table: CandidateFeatures) -> Columns:
             support.add(entity, mass)
 
     values = np.zeros((len(shares), len(coherence_features.bounds) - 1))
-    values[hopeful] = np.log1p(np.array(found).clip(0, 6))
+    values[hopeful] = np.log1p(np.reshape(found, (-1, values.shape[1])).clip(0, 6))
     columns = dict(zip(coherence_features.bounds, values.T, strict=False))
     # A mention that is one entity's name is seldom a variant of another's.
     columns["named_elsewhere"] *= 1 - 0.7 * table["upstaged"] * (table["mention_covered"] < 0.999)
