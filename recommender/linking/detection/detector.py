@@ -140,7 +140,7 @@ class LearntDetector(msgspec.Struct):
             proposals, TEXT_FEATURES(proposals, len(proposals)), self.screen_correction
         )
         scores = corrected(rows, context.priors.span(rows, SPAN_FEATURES), self.correction)
-        trust = np.interp(context.stats.maturity, *zip(*limits.TRUST_BY_MATURITY, strict=True))
+        trust = np.interp(context.stats.maturity, *np.transpose(limits.TRUST_BY_MATURITY))
         p = sigmoid(np.minimum(scores, 1 + trust * (scores - 1)))
         lowest = limits.at_maturity(limits.LINK_PROBABILITY, context.stats.maturity)
         order = np.argsort(-p, kind="stable")[: np.count_nonzero(p >= lowest)]
