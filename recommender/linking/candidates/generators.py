@@ -113,12 +113,12 @@ def gather(
     links = [history.stats.links(group.key) for group in groups]
     known = [any(iri in history.entities for iri in some) for some in links]
     # A mature detector knows mentions without a fuzzy search, which is most of a cold one's time.
-    mature = history.stats.maturity >= limits.MATURITY_TO_SKIP_SEARCH and not finder.index.live
+    local = not finder.index.live
+    mature = local and history.stats.maturity >= limits.MATURITY_TO_SKIP_SEARCH
+    unlikely = [local and group.probability < limits.SEARCH_PROBABILITY for group in groups]
     depths = [
-        Depth.NAMED
-        if linked or mature or group.probability < limits.SEARCH_PROBABILITY
-        else Depth.NEAR
-        for group, linked in zip(groups, known, strict=True)
+        Depth.NAMED if linked or mature or doubtful else Depth.NEAR
+        for linked, doubtful in zip(known, unlikely, strict=True)
     ]
     asked = [number for number, group in enumerate(groups) if not (final and group.drawn)]
     found = [EMPTY] * len(groups)

@@ -1,5 +1,6 @@
 """Where a passage has words of a knowledge base's name, or something annotated before."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -178,7 +179,24 @@ def _name_hits(context: Context) -> dict[Span, NameHit]:
         span = passage.span_of_words(found.start, found.stop)
         if content[span[0]] and not (span in hits and hits[span].facts[0]):
             hits[span] = _name_hit(passage.key(*span), matches)
-    return hits
+    return dict(_with_initials(passage, hits)) | hits
+
+
+def _with_initials(passage: Passage, hits: dict[Span, NameHit]) -> Iterator[tuple[Span, NameHit]]:
+    """Each hit again, with the initials before or after it that one of its names bears out."""
+    stops = set(np.flatnonzero(passage.closes_initial).tolist())
+    for (start, stop), hit in hits.items() if stops else ():
+        if stop + 1 in stops and _has_initial(hit, passage.forms[stop]):
+            yield (start, stop + 2), hit
+        first = start
+        while first - 1 in stops:
+            first -= 2
+            if _has_initial(hit, passage.forms[first]):
+                yield (first, stop), hit
+
+
+def _has_initial(hit: NameHit, initial: str) -> bool:
+    return any(f" {initial}" in f" {match.name}" for match in hit.matches)
 
 
 def _counts_by_stem(words: list[str], kb: KnowledgeBase) -> NDArray[np.int32]:

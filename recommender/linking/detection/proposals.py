@@ -29,7 +29,6 @@ def propose(
     found = {
         *lookups.hits,
         *lookups.learnt,
-        *with_initials(passage, lookups),
         *abbreviation_spans(passage),
         *capitalised_runs(passage),
         *quoted_spans(passage),
@@ -56,17 +55,6 @@ def propose(
         and (brackets[start] == brackets[stop] or (start, stop) in lookups.variants)
     )
     return Proposals(context, lookups, sightings, tags, spans)
-
-
-def with_initials(passage: Passage, lookups: Lookups) -> Iterator[Span]:
-    """Names with the initials that stand before or after them."""
-    initials = set(np.flatnonzero(passage.closes_initial).tolist())
-    for start, stop in lookups.hits if initials else ():
-        if stop + 1 in initials:
-            yield start, stop + 2
-        while start - 1 in initials:
-            start -= 2
-            yield start, stop
 
 
 def quoted_spans(passage: Passage) -> Iterator[Span]:
