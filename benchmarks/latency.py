@@ -10,6 +10,7 @@ a project and name it, or the baseline has an easier time than it would have.
 
 import argparse
 import json
+import re
 import sys
 import tempfile
 import time
@@ -35,6 +36,12 @@ from recommender.linking.method import DEFAULT_EMBEDDING_MODEL
 from tests.servers.support import free_port, running
 
 RUNS = 5
+# INCEpTION adds these to the type system only when it asks for a prediction.
+PREDICTION_FEATURE = re.compile(
+    r"<featureDescription>\s*<name>\w*_(predicted|score|correction|explanation|auto_accept)</name>"
+    r".*?</featureDescription>",
+    re.DOTALL,
+)
 baseline = flask.Flask(__name__)
 
 
@@ -43,8 +50,9 @@ def load_and_write_back(verb: str) -> dict[str, Any]:
     sent = flask.request.get_json()
     types = load_typesystem(sent["typeSystem"])
     documents = sent["documents"] if verb == "train" else [sent["document"]]
-    loaded = [load_cas_from_xmi(document["xmi"], types) for document in documents]
-    return {} if verb == "train" else {"document": loaded[0].to_xmi()}
+    for document in documents:
+        cas = load_cas_from_xmi(document["xmi"], types)
+    return {} if verb == "train" else {"document": cas.to_xmi()}
 
 
 def joined(source: Iterator[Document], size: int) -> Document:
@@ -62,10 +70,17 @@ def joined(source: Iterator[Document], size: int) -> Document:
 def measure(urls: list[str], source: Iterator[Document], types: str | None) -> list[list[str]]:
     annotator, seconds = Annotator(f"user{time.time_ns()}"), defaultdict[str, list](list)
 
+    for_train = PREDICTION_FEATURE.sub("", types or "")
+
     def timed(*calls: tuple[str, bytes]) -> list[float]:
         if types:
             calls = tuple(
-                (verb, json.dumps(json.loads(body) | {"typeSystem": types}).encode())
+                (
+                    verb,
+                    json.dumps(
+                        json.loads(body) | {"typeSystem": types if verb == "predict" else for_train}
+                    ).encode(),
+                )
                 for verb, body in calls
             )
         times = []
