@@ -10,13 +10,36 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.corpora import depositions, lgl, ncbi
-from benchmarks.corpora.linking import convert
+from benchmarks.corpora import (
+    bahr_schnitzler,
+    craft,
+    depositions,
+    ehri,
+    graph_pairs,
+    jean_paul,
+    lgl,
+    matching,
+    ncbi,
+)
+from benchmarks.corpora.linking import AFTER_WORDS, convert
 
 CONVERTERS: dict[str, Callable[[Path, Path], str]] = {
     "depositions-1641": partial(convert, depositions.read),
     "ncbi-disease": partial(convert, ncbi.read),
     "lgl-toponyms": partial(convert, lgl.read),
+    "bahr-schnitzler": partial(convert, bahr_schnitzler.read, sentence_end=AFTER_WORDS),
+    "craft-uberon": partial(convert, craft.read, sentence_end=AFTER_WORDS),
+    "ehri-czech": partial(convert, ehri.read),
+    "jean-paul": partial(convert, jean_paul.read),
+    "anatomy": matching.anatomy,
+    "gnd-persons": matching.gnd_persons,
+    "dh": matching.dh,
+    "restaurants": matching.restaurants,
+    "dblp-acm": partial(matching.leipzig, "DBLP-ACM", ("DBLP2.csv", "ACM.csv")),
+    "abt-buy": partial(matching.leipzig, "Abt-Buy", ("Abt.csv", "Buy.csv")),
+    "wk3l-en-de": graph_pairs.wk3l,
+    "dbp15k-fr-en": graph_pairs.dbp15k,
+    "srprs-en-de-x": graph_pairs.srprs,
 }
 """Each takes the sources and the output folder, and returns its counts in words."""
 

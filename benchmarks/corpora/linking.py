@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ class Text(NamedTuple):
     id: str
     text: str
     mentions: list[Mention]
-    meta: dict[str, Any] | None = None
+    meta: Mapping[str, Any] = {}
 
 
 Texts = Iterator[tuple[str, Text]]
@@ -56,7 +56,7 @@ def convert(
             "tokens": [found.span() for found in TOKEN.finditer(text)],
             "sentences": [found.span() for found in sentence.finditer(text)],
             "mentions": [m._asdict() for m in sorted(dict.fromkeys(marks), key=lambda m: m[:2])],
-            "meta": meta or {},
+            "meta": meta,
         }
         for split, (name, text, marks, meta) in read(sources, graph)
     ]
