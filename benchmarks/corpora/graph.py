@@ -50,9 +50,13 @@ class Graph:
             (iri, predicate, value)
             for iri, node in sorted(self.nodes.items())
             for predicate, values in node.items()
-            for value in (sorted(values) if predicate == ALIAS else values)
+            for value in (sorted(values, key=as_written) if predicate == ALIAS else values)
         )
         write_turtle(path, statements)
+
+
+def as_written(name: str) -> str:
+    return str(Literal(name))
 
 
 def write_turtle(path: Path, statements: Iterable[tuple[str, str, Value]]) -> None:
