@@ -13,6 +13,7 @@ from recommender.errors import InvalidInput
 from recommender.inception import markup
 from recommender.inception.markup import Element
 from recommender.inception.schema import PREDICTED, SENTENCE, TOKEN, Schema, tag_of
+from recommender.inception.tokens import Xmi
 from recommender.inception.view import View
 
 XMI = "http://www.omg.org/XMI"
@@ -22,7 +23,6 @@ VIEW = tag_of("uima.cas.View")
 INITIAL_VIEW = "_InitialView"
 
 STRING_ARRAY = tag_of("uima.cas.StringArray")
-_ID_BYTES = ID.encode()
 _TOKEN = tag_of(TOKEN)
 _SENTENCE = tag_of(SENTENCE)
 _NAME_HOLDERS = {
@@ -35,9 +35,9 @@ _Row = tuple[str, str, str]
 """An annotation's id, begin and end."""
 
 
-def read_document(xmi: bytes, schema: Schema, what: str) -> Document:
+def read_document(xmi: Xmi, schema: Schema, what: str) -> Document:
     """`what` names the XMI in error messages."""
-    found = _gather(xmi, schema, what)
+    found = _gather(xmi.markup, schema, what)
     if found.sofa is None:
         raise InvalidInput(f"{what} has no text: its sofa {INITIAL_VIEW} is missing.")
     try:
@@ -49,15 +49,16 @@ def read_document(xmi: bytes, schema: Schema, what: str) -> Document:
     except (ValueError, OverflowError) as error:
         problem = f"{what} has an id or offset that is not a whole number"
         raise InvalidInput(f"{problem}: {str(error)[:100]}") from error
+    tokens = np.concatenate([xmi.tokens, tokens])
     view = View(found.text, members, what)
     return view.document(
         annotations, found.values_at, found.types.__getitem__, tokens, sentences, found.name
     )
 
 
-def project_name(xmi: bytes) -> str:
+def project_name(xmi: Xmi) -> str:
     """Empty if the XMI does not tell. Found without parsing, which a train can mostly skip."""
-    found = _PROJECT_NAME.search(xmi)
+    found = _PROJECT_NAME.search(xmi.markup)
     return html.unescape(found[1].decode()) if found else ""
 
 
@@ -93,8 +94,7 @@ def _gather(xmi: bytes, schema: Schema, what: str) -> _Found:
     tags = {_TOKEN, _SENTENCE, SOFA, VIEW, STRING_ARRAY, *_NAME_HOLDERS, *layer}
     for element in markup.stream(xmi, what, "XMI", tags):
         tag, get = element.tag, element.get
-        # This runs for every token, and lxml looks up names faster as bytes.
-        row = (get(_ID_BYTES, "0"), get(b"begin", "0"), get(b"end", "0"))
+        row = (get(ID, "0"), get("begin", "0"), get("end", "0"))
         if tag in layer and get(PREDICTED) != "true":
             found.annotations.append(row)
             found.values.append(values_of(element, schema.feature))

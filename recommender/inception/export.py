@@ -21,6 +21,7 @@ from recommender.inception.manifest import LearningRecord, Manifest, Target, rea
 from recommender.inception.offsets import Offsets
 from recommender.inception.schema import INITIAL_USER, Schema
 from recommender.inception.serialized import read_serialized
+from recommender.inception.tokens import split_tokens
 
 CURATION_USER = "CURATION_USER"
 
@@ -154,7 +155,7 @@ class _Contents:
             document = read_serialized(data, schema, what, most_bytes)
         else:
             xmi = _unpack_xmi(data, what) if what.endswith(".zip") else data
-            document = cas.read_document(xmi, schema, what)
+            document = cas.read_document(split_tokens(xmi, schema), schema, what)
         return replace(document, name=name)
 
 

@@ -15,6 +15,7 @@ from recommender.documents import Anchoring, Candidate, Document, Layer, Mention
 from recommender.errors import InvalidInput
 from recommender.inception import cas, markup
 from recommender.inception.schema import INITIAL_USER, PREDICTED, Schema, read_schema, tag_of
+from recommender.inception.tokens import Xmi, split_tokens
 from recommender.inception.writer import Place, Writer
 
 _Id = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
@@ -59,7 +60,7 @@ class TrainDocument:
 
     def read(self) -> Document:
         """Raises InvalidInput, so read all new documents before storing any."""
-        return cas.read_document(_xmi(self._sent), self._schema, _name(self._sent))
+        return cas.read_document(_xmi(self._sent, self._schema), self._schema, _name(self._sent))
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def parse_train(body: bytes) -> TrainRequest:
         unopened = one.user_id == INITIAL_USER
         documents.append(TrainDocument(one.document_id, digest.hexdigest(), unopened, one, schema))
     shortest = min(sent.documents, key=lambda one: len(one.xmi), default=None)
-    project_name = cas.project_name(_xmi(shortest)) if shortest else ""
+    project_name = cas.project_name(_xmi(shortest, schema)) if shortest else ""
     return TrainRequest(*_header(sent.metadata, users[0], schema), project_name, tuple(documents))
 
 
@@ -126,7 +127,7 @@ def parse_predict(body: bytes) -> PredictRequest:
             "INCEpTION adds it to the type system of every predict request."
         )
     header = _header(sent.metadata, sent.document.user_id, schema)
-    xmi = _xmi(sent.document)
+    xmi = _xmi(sent.document, schema)
     document = cas.read_document(xmi, schema, _name(sent.document))
     return PredictRequest(
         *header, cas.project_name(xmi), sent.document.document_id, document, schema
@@ -183,8 +184,9 @@ def _name(sent: _SentDocument) -> str:
     return f"The XMI of document {sent.document_id}"
 
 
-def _xmi(sent: _SentDocument) -> bytes:
-    return decode_json(sent.xmi, str, _name(sent), InvalidInput).encode()
+def _xmi(sent: _SentDocument, schema: Schema) -> Xmi:
+    quoted, tokens = split_tokens(memoryview(sent.xmi), schema)
+    return Xmi(decode_json(quoted, str, _name(sent), InvalidInput).encode(), tokens)
 
 
 @cached(

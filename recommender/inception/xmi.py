@@ -31,6 +31,7 @@ from recommender.inception.schema import (
     type_feature_among,
     type_of,
 )
+from recommender.inception.tokens import split_tokens
 from recommender.inception.writer import Writer
 
 _DEFAULT_FEATURE = "identifier"
@@ -73,7 +74,8 @@ def find_schema(
 
 
 def read_xmi(path: Path, schema: Schema) -> Document:
-    return replace(cas.read_document(_read(path), schema, str(path)), name=path.name)
+    xmi = split_tokens(_read(path), schema)
+    return replace(cas.read_document(xmi, schema, str(path)), name=path.name)
 
 
 def write_xmi(document: Document, schema: Schema) -> bytes:
