@@ -15,6 +15,10 @@ class NameKind(IntEnum):
     FORMER = 5
 
 
+LOOSE_KINDS = range(NameKind.BROAD, NameKind.RELATED + 1)
+"""Synonyms that do not mean quite the same."""
+
+
 class NamePart(IntEnum):
     GIVEN = 0
     FAMILY = 1

@@ -20,8 +20,8 @@ class KnowledgeBase(Protocol):
     def live(self) -> bool:
         """Whether some names are known only to a remote server, so that `scan` misses them."""
 
-    def scan(self, words: Sequence[str]) -> list[tuple[int, int, int]]:
-        """Every (start, stop, missing) at which the folded words all belong to one name.
+    def scan(self, words: Sequence[str]) -> NDArray[np.intp]:
+        """A row (start, stop, missing) wherever the folded words all belong to one name.
 
         They may be inflected, respelt or in another order, and the name in any of its forms.
         `missing` is how many more words the shortest such name has.

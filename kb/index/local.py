@@ -248,7 +248,7 @@ class Index:
             literals = decode(self._records[start:stop]) if start < stop else ()
             yield replace(self._entity(row), literals=literals)
 
-    def scan(self, words: Sequence[str]) -> list[tuple[int, int, int]]:
+    def scan(self, words: Sequence[str]) -> NDArray[np.intp]:
         return self._words.scan(words)
 
     def containing(self, keys: Sequence[str], most: int) -> list[list[Match]]:

@@ -45,9 +45,9 @@ class Merged:
         versions = " ".join(part.version for part in parts)
         self.version = hashlib.sha256(versions.encode()).hexdigest()[:20]
 
-    def scan(self, words: Sequence[str]) -> list[tuple[int, int, int]]:
-        runs = sorted((run for part in self._parts for run in part.scan(words)), reverse=True)
-        return sorted({run[:2]: run for run in runs}.values())
+    def scan(self, words: Sequence[str]) -> NDArray[np.intp]:
+        runs = np.unique(np.concatenate([part.scan(words) for part in self._parts]), axis=0)
+        return runs[np.diff(runs[:, :2], axis=0, prepend=-1).any(axis=1)]  # the fewest missing
 
     def containing(self, keys: Sequence[str], most: int) -> list[list[Match]]:
         answers = zip(*(part.containing(keys, most) for part in self._parts), strict=True)

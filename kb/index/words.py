@@ -13,8 +13,8 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache, reduce
-from itertools import islice
-from operator import and_
+from itertools import compress, count, islice
+from operator import add, and_, not_
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +37,7 @@ _MOST_FORMS = 12
 """Of one length. A stem with more is no stem, but the start of many words."""
 _KEYS_COMPARED = 4
 """For each that is wanted."""
+_NO_RANKS = FrozenBitMap()
 
 
 def build_word_index(
@@ -102,41 +103,55 @@ class WordIndex:
         bounds = map_array(folder / "bounds.npy").data
         postings = map_array(folder / "postings.npy").data
 
+        firsts = self._firsts
+
         # A closure: a cache that refers back to the index would keep its files mapped.
         @lru_cache(maxsize=1 << 15)
-        def ranks(word: str) -> FrozenBitMap:
+        def holders(word: str) -> tuple[FrozenBitMap, int]:
+            """The ranks of the keys that hold a form of it, and the first one's other words."""
             found = array("I")
             for number in {words.get(form) for form in (word, *_forms(word, spellings))} - {None}:
                 found.frombytes(postings[bounds[number] : bounds[number + 1]].cast("B"))
-            return FrozenBitMap(found)
+            if not found:
+                return _NO_RANKS, -1
+            ranks = FrozenBitMap(found, optimize=False)
+            return ranks, bisect_right(firsts, ranks.min()) - 2
 
-        self._ranks = ranks
+        self._holders = holders
 
     def counts(self, words: Sequence[str]) -> NDArray[np.int32]:
         number = self._words.get
         return self._counts[[number(word, -1) for word in words]]
 
-    def scan(self, words: Sequence[str]) -> list[tuple[int, int, int]]:
-        ranks = [*map(self._ranks, words), FrozenBitMap()]
-        firsts, keys, runs = self._firsts, self._keys, []
-        for start, (word, following) in enumerate(zip(words, [*words[1:], ""], strict=False)):
+    def scan(self, words: Sequence[str]) -> NDArray[np.intp]:
+        known = {word: self._holders(word) for word in set(words)}
+        ranks, missing = zip(*map(known.__getitem__, words), (_NO_RANKS, -1), strict=True)
+        touching = list(map(FrozenBitMap.intersect, ranks, ranks[1:]))
+        firsts, keys, runs = self._firsts, self._keys, array("q")
+        for start in compress(count(), touching):
             shared, stop, repeated = ranks[start], start + 1, False
-            if shared:
-                runs.append((start, stop, bisect_right(firsts, shared.min()) - 2))
-            while shared.intersect(ranks[stop]) and (size := stop + 1 - start) <= LONGEST_RUN:
+            while (size := stop + 1 - start) <= LONGEST_RUN:
                 repeated = repeated or words[stop] in words[start:stop]
                 shared, stop = shared & ranks[stop], stop + 1
                 if shared.max() < firsts[size]:
                     break
                 if not repeated:
                     length = bisect_right(firsts, shared.next_set_bit(firsts[size])) - 1
-                    runs.append((start, stop, length - size))
+                    runs.extend((start, stop, length - size))
                 elif " ".join(words[start:stop]) in keys:
-                    runs.append((start, stop, 0))
-            # Noisy texts split words at will.
-            if stop == start + 1 and following and word + following in keys:
-                runs.append((start, start + 2, 0))
-        return runs
+                    runs.extend((start, stop, 0))
+                if not (touching[stop - 1] and shared.intersect(ranks[stop])):
+                    break
+        # Noisy texts split words at will.
+        apart = list(map(not_, touching))
+        joined = map(
+            keys.__contains__, map(add, compress(words, apart), compress(words[1:], apart))
+        )
+        for start in compress(compress(count(), apart), joined):
+            runs.extend((start, start + 2, 0))
+        alone = np.arange(len(missing))[:, None] + (0, 1, 0)
+        alone[:, 2] = missing
+        return np.concatenate([alone[alone[:, 2] >= 0], np.reshape(runs, (-1, 3))])
 
     def holding(self, key: str, limit: int, but: int | None) -> list[int]:
         """The numbers of the nearest keys that hold this one's words. Initials may be missing."""
@@ -150,4 +165,4 @@ class WordIndex:
         return [number for _, _, number in nearest]
 
     def _shared(self, words: list[str]) -> FrozenBitMap:
-        return reduce(and_, map(self._ranks, words)) if words else FrozenBitMap()
+        return reduce(and_, [self._holders(word)[0] for word in words] or [_NO_RANKS])

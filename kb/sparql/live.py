@@ -54,8 +54,8 @@ class Linked:
     def prominent(self, count: int) -> list[Entity]:
         return []
 
-    def scan(self, words: Sequence[str]) -> list[tuple[int, int, int]]:
-        return []
+    def scan(self, words: Sequence[str]) -> NDArray[np.intp]:
+        return np.empty((0, 3), np.intp)
 
     def containing(self, keys: Sequence[str], most: int) -> list[list[Match]]:
         return [[] for _ in keys]

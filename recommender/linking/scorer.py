@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from recommender.linking.arrays import Floats, Ints
 from recommender.linking.features import Bounds
+from recommender.linking.forest import Forest
 
 if TYPE_CHECKING:
     from lightgbm import Booster
@@ -60,6 +61,10 @@ class Scorer(Struct, dict=True, tag=True):
         return Booster(model_str=self.trees)
 
     @cached_property
+    def _forest(self) -> Forest:
+        return Forest(self.trees)
+
+    @cached_property
     def _weights(self) -> Floats:
         return np.array(self.weights, np.float32)
 
@@ -68,9 +73,7 @@ class Scorer(Struct, dict=True, tag=True):
 
     def __call__(self, features: Floats) -> Floats:
         scores = self.linear(features)
-        if self.trees and len(features):
-            scores = scores + self._booster.predict(features, raw_score=True, num_threads=1)
-        return scores
+        return scores + self._forest(features) if self.trees else scores
 
     def importance(self) -> Floats:
         """As in the paper: split counts if there are trees, else squared weights."""

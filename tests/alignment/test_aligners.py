@@ -135,7 +135,7 @@ def test_the_gcn_takes_a_few_more_matches_in_without_starting_anew():
 def test_loops_compile_where_no_cache_can_be_written(monkeypatch):
     from numba.core.caching import _CacheLocator
 
-    from recommender.alignment.compiled import compiled
+    from recommender.compiled import compiled
 
     def refuse(_):
         raise PermissionError

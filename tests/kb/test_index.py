@@ -82,7 +82,7 @@ def test_an_unrelated_addition_does_not_reorder_the_rest(index, tmp_path):
 def test_an_empty_index_finds_nothing(tmp_path):
     index = index_of(tmp_path, [])
     assert index.similar(["a", ""], 5) == [[], []]
-    assert (index.scan(["a"]), index.completions("a", 5), index.prominent(5)) == ([], [], [])
+    assert (index.scan(["a"]).tolist(), index.completions("a", 5), index.prominent(5)) == ([], [], [])
     assert index.word_counts([]).shape == (0, 4)
 
 
@@ -101,7 +101,7 @@ def test_agrees_with_brute_force_whole_or_merged(names, text):
         halves = [index_of(Path(folder, str(n)), entities[n::2]) for n in (0, 1)]
         for kb in (whole, Merged(halves)):
             assert (sorted(kb.keys()), kb.key_count()) == (sorted(keys), len(keys))
-            scanned = kb.scan(words)
+            scanned = list(map(tuple, kb.scan(words).tolist()))
             for start, stop in combinations(range(len(words) + 1), 2):
                 run = words[start:stop]
                 if " ".join(run) in keys:

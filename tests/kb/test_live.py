@@ -170,7 +170,7 @@ def test_linked_entities_outlast_an_outage_but_are_not_shown_to_others(tmp_path,
     kb = live(tmp_path, wikidata).open(["kb"], offline=True)
     assert entity(kb, "Q1").label == "Ada Lovelace"
     assert (entity(kb, "Q2"), kb.similar(["Ada Lovelace"], 5), kb.live) == (None, [[]], False)
-    assert kb.scan(["ada", "lovelace"]) == named(kb, "ada lovelace") == []
+    assert kb.scan(["ada", "lovelace"]).tolist() == named(kb, "ada lovelace") == []
 
 
 def test_it_has_no_graph(tmp_path, wikidata):

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from recommender.alignment.compiled import compiled
+from recommender.compiled import compiled
 
 MARGIN = 3.0
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from recommender.alignment.compiled import compiled
 from recommender.alignment.propagation.links import Links
+from recommender.compiled import compiled
 
 
 class Rows(NamedTuple):

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recommender.alignment.compiled import compiled
 from recommender.alignment.labels import Labels
 from recommender.alignment.pairs import pair_keys
+from recommender.compiled import compiled
 
 # The share of nodes with a second partner, until this many links have shown the task's own.
 _SEVERAL, _SEVERAL_WEIGHT = 0.03, 20

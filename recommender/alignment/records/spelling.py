@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recommender.alignment.compiled import compiled
 from recommender.alignment.propagation.kernels import Rows
+from recommender.compiled import compiled
 
 MOST_WORDS = 40
 WORD, CODE, NUMBER = range(3)

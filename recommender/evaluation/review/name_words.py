@@ -22,7 +22,8 @@ from kb.names.inflection import spelling
 from kb.search import KnowledgeBase
 from recommender.documents import Document, Mention
 from recommender.linking.text.language import Language, language_of
-from recommender.linking.text.passages import LOWER, TITLE, UPPER, Passage, cut_passages
+from recommender.linking.text.passages import Passage, cut_passages
+from recommender.linking.text.vocabulary import LOWER, TITLE, UPPER
 
 _NOT_IN_A_NAME = 9
 _SHORTEST_PART = 4
@@ -255,7 +256,7 @@ def _words(
 ) -> Iterator[Word]:
     size, folded = len(passage), [*passage.folded, ""]
     forms = [*(form.casefold() for form in passage.forms), ""]
-    language = language_of(forms)
+    language = language_of(forms, [1] * len(forms))
     frequency = [language.zipf.get(form, 0) for form in forms]
     capital = np.append(passage.case >= TITLE, False)
     common = (np.array(frequency[:-1]) > 0) & ~passage.opens_sentence
@@ -268,7 +269,7 @@ def _words(
     for begin, end, labels in passage.annotations:
         link[slice(*passage.span_at(begin, end))] = bool(labels)
     lacking, joined = np.full(size, _NOT_IN_A_NAME), np.zeros(size + 1)
-    for first, last, missing in kb.scan(passage.words):
+    for first, last, missing in kb.scan(passage.words).tolist():
         start, stop = passage.span_of_words(first, last)
         lacking[start:stop] = lacking[start:stop].clip(max=missing)
         joined[start + 1 : stop] = 1

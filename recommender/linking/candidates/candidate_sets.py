@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 from rapidfuzz import fuzz, process
 
-from kb.entity import Entity, Match, NameForm, NameKind
+from kb.entity import LOOSE_KINDS, Entity, Match, NameForm, NameKind
 from kb.index.local import match_of
 from kb.names import name_key
 from kb.names.forms import Category, category_of, forms_of
@@ -30,7 +30,6 @@ from recommender.linking.text.similarity import Idf, KeyPairs, spelling_features
 
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "−": "-", "‐": "-", "’": "'"})
 _LONGEST_ACRONYM = 8
-_LOOSE_KINDS = (NameKind.BROAD, NameKind.NARROW, NameKind.RELATED)
 
 cached_key = lru_cache(maxsize=1 << 15)(name_key)
 
@@ -91,9 +90,11 @@ def name_features(pairs: Pairs) -> Columns:
         elif len(key) > len(match.key):
             same = False, False, _letters(text) == _letters(name)
         comma = "," in name and "," not in text
-        conflict = case_conflict(text, name)
-        rows.append((*same, conflict, name[0].islower(), comma, match.kind, match.form))
-    exact, same_case, same_letters, conflicts, lower, commas, kind, form = np.array(rows, np.int8).T
+        conflict, loose = case_conflict(text, name), match.kind in LOOSE_KINDS
+        rows.append((*same, conflict, name[0].islower(), comma, loose, match.kind, match.form))
+    exact, same_case, same_letters, conflicts, lower, commas, loose, kind, form = np.array(
+        rows, np.int8
+    ).T
     return {
         "exact": exact,
         "label": kind == NameKind.LABEL,
@@ -103,7 +104,7 @@ def name_features(pairs: Pairs) -> Columns:
         "inverted": exact * (form == NameForm.INVERTED),
         "comma_skipped": exact * commas * (form <= NameForm.UNQUALIFIED),
         "lower_case_name": lower,
-        "loose_synonym": (kind >= _LOOSE_KINDS[0]) & (kind <= _LOOSE_KINDS[-1]),
+        "loose_synonym": loose,
         "former_name": kind == NameKind.FORMER,
         "reworded": (form == NameForm.UNQUALIFIED) | (form == NameForm.INVERTED),
         "shortened_name": form > NameForm.INVERTED,
@@ -202,7 +203,7 @@ EMPTY = CandidateSet([], np.empty((0, len(STATIC_FEATURES)), np.float32))
 def settles(key: str, matches: list[Match]) -> bool:
     """Whether a search by name has found the mention itself."""
     return any(
-        match.key == key and match.form != NameForm.HEAD and match.kind not in _LOOSE_KINDS
+        match.key == key and match.form != NameForm.HEAD and match.kind not in LOOSE_KINDS
         for match in matches[:3]
     )
 

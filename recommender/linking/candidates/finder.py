@@ -3,7 +3,8 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum, auto
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
@@ -36,6 +37,7 @@ _INEXACT_NAMESAKES = 8
 _RAREST_WORD_NAMES = 6
 _NEAREST_NAMES = {False: 10, True: 15}
 _CACHED_CANDIDATES = 120_000
+_LANGUAGES = 4
 _LONGEST_QUERY = 200
 _MOST_BRANCHES, _BRANCH_DEPTH = 24, 6
 _USUAL_NAMES = 50_000
@@ -57,8 +59,8 @@ class CandidateFinder:
     def __init__(self, kb: KnowledgeBase | None, embeddings: Embeddings | None) -> None:
         self.kb = kb
         self.embeddings = embeddings
-        self.name_hits: BoundedCache[str, tuple] = BoundedCache(30_000)
-        self.passages: BoundedCache[int, tuple] = BoundedCache(24)
+        self.name_hits = lru_cache(_LANGUAGES)(lambda _language: BoundedCache[str, Any](30_000))
+        self.passages: BoundedCache[int, Any] = BoundedCache(24)
         """For the detector, which keeps here what it knows of runs of words and of passages."""
         self._branches: BoundedCache[str, tuple[str, ...]] = BoundedCache(20_000)
         self._exonyms: dict[str | None, Exonyms] = {}

@@ -7,7 +7,7 @@ Paris as in the letters that mention the same people.
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain
 from math import log, sqrt
 
 import numpy as np
@@ -15,13 +15,15 @@ from msgspec import Struct
 
 from kb.entity import Entity
 from recommender.linking.arrays import Floats
-from recommender.linking.text.passages import LOWER, Passage
+from recommender.linking.text.passages import Passage
+from recommender.linking.text.vocabulary import LOWER
 
 _NEAREST = 15
 
 
 def _names(passage: Passage) -> set[str]:
-    return set(compress(passage.folded, passage.case != LOWER)) - {""}
+    words, word_at = passage.vocabulary.words, passage.vocabulary.word_at
+    return set(map(words.__getitem__, word_at[passage.case != LOWER].tolist())) - {""}
 
 
 class Votes:

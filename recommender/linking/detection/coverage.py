@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 
 from kb.entity import Entity
 from recommender.linking.arrays import Floats, Ints
-from recommender.linking.detection.lookups import UNMISTAKABLE, Lookups
+from recommender.linking.detection.lookups import Lookups
+from recommender.linking.detection.name_hits import UNMISTAKABLE
 from recommender.linking.scorer import sigmoid
-from recommender.linking.text.passages import TITLE, Passage, Span
+from recommender.linking.text.passages import Passage, Span
+from recommender.linking.text.vocabulary import TITLE
 
 Mask = NDArray[np.bool_]
 Branches = Callable[[Entity], tuple[str, ...]]

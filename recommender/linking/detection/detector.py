@@ -22,7 +22,7 @@ from recommender.linking.features import FeatureSet
 from recommender.linking.priors import Prior, corrected, fit_correction
 from recommender.linking.scorer import Scorer, logistic_loss, sigmoid
 from recommender.linking.text.automaton import Found, could_be
-from recommender.linking.text.passages import Span
+from recommender.linking.text.passages import Span, bounds_of
 
 _PLAINLY_WRONG = -5.0
 _EASY_SPANS_KEPT = 0.1
@@ -140,14 +140,15 @@ class LearntDetector(msgspec.Struct):
             proposals, TEXT_FEATURES(proposals, len(proposals)), self.screen_correction
         )
         scores = corrected(rows, context.priors.span(rows, SPAN_FEATURES), self.correction)
-        trust = np.interp(context.stats.maturity, *np.transpose(limits.TRUST_BY_MATURITY))
+        trust = np.interp(context.stats.maturity, *zip(*limits.TRUST_BY_MATURITY, strict=True))
         p = sigmoid(np.minimum(scores, 1 + trust * (scores - 1)))
         lowest = limits.at_maturity(limits.LINK_PROBABILITY, context.stats.maturity)
         order = np.argsort(-p, kind="stable")[: np.count_nonzero(p >= lowest)]
         likely = {shortlist.spans[row]: float(p[row]) for row in order.tolist()}
         repeats = self._repeats(context, lookups)
         sure = [span for span, probability in likely.items() if probability >= 0.5]
-        for span, inside in zip(repeats, within(repeats, sure, len(context.passage)), strict=True):
+        nested = within(*bounds_of(repeats).T.copy(), bounds_of(sure), len(context.passage))
+        for span, inside in zip(repeats, nested, strict=True):
             known = lookups.variants[span]
             if not inside or context.stats.was_nested(known.key):
                 likely[span] = max(likely.get(span, 0), self._floor(known))

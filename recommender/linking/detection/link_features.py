@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recommender.linking.arrays import Floats, ranges
+from recommender.linking.arrays import Floats
 from recommender.linking.detection.spans import Proposals
 from recommender.linking.features import (
     AGAINST,
@@ -57,8 +57,7 @@ class Shortlist:
         """For each group, the row of its likeliest candidate, or else its NIL row."""
         table, shares = self.table, self.rough.copy()
         shares[table.starts] = -1
-        owner = np.arange(len(table.groups)).repeat(table.counts + 1)
-        return np.lexsort((-shares, owner))[table.starts]
+        return table.order(shares)[table.starts]
 
 
 @features(
@@ -70,7 +69,7 @@ class Shortlist:
 def candidate_features(shortlist: Shortlist) -> Columns:
     table, rows = shortlist.table, shortlist.best_rows[shortlist.group_of]
     nil = table.starts[shortlist.group_of]
-    best = table.features[rows][:, _COLUMNS].T
+    best = table.features[rows[:, None], _COLUMNS].T
     return dict(zip(candidate_features.bounds, best, strict=False)) | {
         "link_probability": shortlist.rough[rows] * (rows != nil),
         "link_nil": shortlist.rough[nil],
@@ -102,25 +101,23 @@ def branch_features(shortlist: Shortlist) -> Columns:
     covers_better=AGAINST,
     likely_nearby=FOR,
 )
-def standing_features(shortlist: Shortlist) -> Columns:
+def rival_span_features(shortlist: Shortlist) -> Columns:
     spans, table = shortlist.proposals, shortlist.table
-    scores, sizes = shortlist.screen_scores.clip(-5, 5), spans.stop - spans.start
-    p, words = sigmoid(scores), ranges(spans.start, sizes)
+    scores = shortlist.screen_scores.clip(-5, 5)
+    p = sigmoid(scores)
     linked = p * (1 - shortlist.rough[table.starts][shortlist.group_of])
-    best, best_linked = np.full(len(spans.passage), -5.0), np.zeros(len(spans.passage))
-    np.maximum.at(best, words, scores.repeat(sizes))
-    np.maximum.at(best_linked, words, linked.repeat(sizes))
-    by_surface = dict(zip(spans.surfaces, p.tolist(), strict=True))
-    long_forms = map(spans.passage.abbreviations.get, spans.surfaces)
-    padded = np.pad(sigmoid(best), 2)
+    best, best_linked = spans.highest(scores, -5.0), spans.highest(linked, 0.0)
+    of_text = np.empty(len(spans.texts))
+    of_text[spans.twin] = p
+    padded = np.concatenate([[0, 0], sigmoid(best), [0, 0]])
     return {
         "screen_behind": (scores + spans.least(-best)) / 2,
         "screen_twins": spans.twin_mean(p) - p,
-        "screen_long_form": [by_surface.get(long, 0) - 0.3 if long else 0 for long in long_forms],
+        "screen_long_form": spans.of_long_form(of_text - 0.3, -0.3),
         "covers_better": -spans.least(-best_linked) - linked,
         # Names come in lists.
         "likely_nearby": np.maximum(padded[spans.start], padded[spans.stop + 3]),
     }
 
 
-SHORTLIST_FEATURES = FeatureSet(candidate_features, branch_features, standing_features)
+SHORTLIST_FEATURES = FeatureSet(candidate_features, branch_features, rival_span_features)

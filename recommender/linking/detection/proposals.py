@@ -1,19 +1,23 @@
 """The spans that might be mentions, proposed generously for the screen to judge."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from recommender.compiled import compiled_for, reads
 from recommender.linking import hyperparameters as limits
-from recommender.linking.arrays import Floats
+from recommender.linking.arrays import Floats, Ints
 from recommender.linking.context import Context
 from recommender.linking.detection.lookups import Lookups
 from recommender.linking.detection.sightings import Elsewhere
-from recommender.linking.detection.spans import Proposals
+from recommender.linking.detection.spans import Proposals, totals
 from recommender.linking.detection.tagger import BEGIN, END, INSIDE
 from recommender.linking.scorer import sigmoid
-from recommender.linking.text.passages import LOWER, QUOTES, TITLE, Passage, Span
+from recommender.linking.text.passages import QUOTES, Passage, Span, bounds_of
+from recommender.linking.text.vocabulary import LOWER, TITLE
 
 _LONGEST_TAGGED = 24
 _TAGGED_CHANCE = 0.02
@@ -25,36 +29,35 @@ _SHORTENED = 5
 def propose(
     context: Context, lookups: Lookups, sightings: Elsewhere, tags: Floats | None
 ) -> Proposals:
-    passage = context.passage
-    found = {
-        *lookups.hits,
-        *lookups.learnt,
-        *abbreviation_spans(passage),
-        *capitalised_runs(passage),
-        *quoted_spans(passage),
-        *term_runs(passage, lookups),
-        *(() if tags is None else tagged_spans(tags)),
-    }
-    if tags is not None and context.stats.maturity >= limits.MATURITY_TO_SKIP_SEARCH:
-        ruled_out = [
-            0,
-            *(passage.is_word & (tags[:, INSIDE] < limits.TAGGED_LOG_ODDS)).cumsum().tolist(),
+    passage, hits = context.passage, lookups.hits
+    abbreviations = np.flatnonzero(passage.has_form(passage.abbreviations))[:, None] + (0, 1)
+    found = np.concatenate(
+        [
+            hits.bounds,
+            lookups.learnt_bounds,
+            abbreviations,
+            bounds_of(chain(capitalised_runs(passage), quoted_spans(passage))),
+            term_runs(passage, lookups),
+            bounds_of(() if tags is None else _tagged_spans(sigmoid(tags).astype(float))),
         ]
-        found = {span for span in found if ruled_out[span[0]] == ruled_out[span[1]]}
-        found.update(lookups.variants, abbreviation_spans(passage))
-        found.update(
-            span
-            for span in lookups.named
-            if passage.case[span[0]] != LOWER or span[1] - span[0] > 1
-        )
-    before, brackets = passage.words_before, _bracket_depths(passage)
-    spans = sorted(
-        (start, stop)
-        for start, stop in found
-        if before[start] < before[stop]
-        and (brackets[start] == brackets[stop] or (start, stop) in lookups.variants)
     )
-    return Proposals(context, lookups, sightings, tags, spans)
+    variants = bounds_of(lookups.variants)
+    if tags is not None and context.stats.maturity >= limits.MATURITY_TO_SKIP_SEARCH:
+        ruled_out = _totals(passage.is_word & (tags[:, INSIDE] < limits.TAGGED_LOG_ODDS), found)
+        start, stop = hits.bounds.T
+        names = hits.bounds[hits.whole & ((passage.case[start] != LOWER) | (stop - start > 1))]
+        found = np.concatenate([found[ruled_out == 0], abbreviations, names])
+    unbalanced = _totals(passage.has_form("([").astype(int) - passage.has_form(")]"), found)
+    found = np.concatenate([found[unbalanced == 0], variants])
+    found = found[_totals(passage.is_word, found) > 0]
+    width = len(passage) + 1
+    codes = np.sort(found[:, 0] * width + found[:, 1])
+    distinct = codes[np.diff(codes, prepend=-1) > 0]
+    return Proposals(context, lookups, sightings, tags, np.column_stack(np.divmod(distinct, width)))
+
+
+def _totals(values: NDArray[Any], bounds: Ints) -> Floats:
+    return totals(values.astype(float), *bounds.T.copy())
 
 
 def quoted_spans(passage: Passage) -> Iterator[Span]:
@@ -65,33 +68,25 @@ def quoted_spans(passage: Passage) -> Iterator[Span]:
             yield before + 1, after
 
 
-def _bracket_depths(passage: Passage) -> list[int]:
-    """Before each word."""
-    steps = passage.has_form("([").astype(int) - passage.has_form(")]")
-    return [0, *steps.cumsum().tolist()]
-
-
-def tagged_spans(tags: Floats) -> Iterator[Span]:
-    probabilities = sigmoid(tags)
-    begin, inside, end = (probabilities[:, column].tolist() for column in (BEGIN, INSIDE, END))
-    for start in np.flatnonzero(probabilities[:, BEGIN] > _TAGGED_CHANCE).tolist():
-        weakest = 1.0
-        for last in range(start, min(start + _LONGEST_TAGGED, len(tags))):
-            weakest = min(weakest, inside[last])
-            if weakest < _TAGGED_CHANCE:
+@compiled_for(reads(float, 2))
+def _tagged_spans(probabilities: Floats) -> list[Span]:
+    spans = []
+    for start in range(len(probabilities)):
+        weakest, begin = 1.0, probabilities[start, BEGIN]
+        for last in range(start, min(start + _LONGEST_TAGGED, len(probabilities))):
+            weakest = min(weakest, probabilities[last, INSIDE])
+            if begin <= _TAGGED_CHANCE or weakest < _TAGGED_CHANCE:
                 break
-            if min(begin[start] * end[last], weakest) * weakest**0.25 > _TAGGED_CHANCE**2 * 4:
-                yield start, last + 1
-
-
-def abbreviation_spans(passage: Passage) -> Iterator[Span]:
-    return ((at, at + 1) for at, form in enumerate(passage.forms) if form in passage.abbreviations)
+            edges = begin * probabilities[last, END]
+            if min(edges, weakest) * weakest**0.25 > _TAGGED_CHANCE**2 * 4:
+                spans.append((start, last + 1))
+    return spans
 
 
 def capitalised_runs(passage: Passage) -> Iterator[Span]:
     """Whole runs, with and without the first word, and joined over a particle such as "of"."""
-    edges = np.diff(passage.case >= TITLE, prepend=False, append=False)
-    runs = np.flatnonzero(edges).reshape(-1, 2).tolist()
+    capital = np.concatenate([[False], passage.case >= TITLE, [False]])
+    runs = np.flatnonzero(capital[1:] != capital[:-1]).reshape(-1, 2).tolist()
     for index, (start, stop) in enumerate(runs):
         if stop - start > 1 or not passage.opens_sentence[start]:
             yield start, stop
@@ -119,16 +114,15 @@ def _dotted(passage: Passage, start: int, stop: int) -> Iterator[Span]:
             yield start, end + 1
 
 
-def term_runs(passage: Passage, lookups: Lookups) -> Iterator[Span]:
+def term_runs(passage: Passage, lookups: Lookups) -> Ints:
     """Runs of words from the knowledge base's names that end as its names tend to."""
-    held, opens, closes, _ = lookups.word_counts.T
-    long = np.fromiter(map(len, passage.forms), int) > _PARTICLE
-    content = ~passage.is_function_word
-    may_open = (content & (opens > 0) & (long | (passage.case != LOWER))).tolist()
-    fits = ((held > 0) | ~passage.is_word | (passage.case != LOWER)).tolist()
-    for last in np.flatnonzero(long & (closes > 0.15 * held) & (held > 2) & content).tolist():
-        for start in range(last, max(last - _LONGEST_GUESS, -1), -1):
-            if not fits[start] or (not passage.folded[start] and passage.forms[start] != "-"):
-                break
-            if may_open[start]:
-                yield start, last + 1
+    held, opens, closes, _ = lookups.hits.word_counts
+    long, content = passage.ends - passage.begins > _PARTICLE, ~passage.is_function_word
+    capital = passage.case != LOWER
+    may_open = content & (opens > 0) & (long | capital)
+    fits = np.where(passage.is_word, (held > 0) | capital, passage.has_form("-"))
+    lasts = np.flatnonzero(long & (closes > 0.15 * held) & (held > 2) & content)
+    starts = lasts - np.arange(_LONGEST_GUESS)[:, None]
+    unbroken = np.logical_and.accumulate(fits.take(starts, mode="clip") & (starts >= 0))
+    back, run = np.nonzero(unbroken & may_open.take(starts, mode="clip"))
+    return np.column_stack([starts[back, run], lasts[run] + 1])

@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, repeat
 from math import log
 
+import numpy as np
 from msgspec import Struct
 
+from recommender.linking.arrays import Ints
 from recommender.linking.context import Context
 from recommender.linking.detection.coverage import Mask
 from recommender.linking.detection.lookups import Lookups
@@ -22,6 +25,11 @@ def _paired(taken: Counter[str], passed: Counter[str]) -> Counts:
     return {key: (taken[key], passed[key]) for key in taken | passed}
 
 
+def _counts_of(keys: Sequence[str], counts: Counts) -> Ints:
+    pairs = map(counts.get, keys, repeat((0, 0)))
+    return np.fromiter(chain.from_iterable(pairs), np.intp).reshape(-1, 2).T
+
+
 class Sightings(Struct):
     strings: Counts = {}
     branches: Counts = {}
@@ -31,7 +39,7 @@ class Sightings(Struct):
         passage = context.passage
         free = read & ~word_labels(passage)[:, INSIDE]
         annotated = {passage.key(*span) for span in passage.annotated_spans}
-        spans = (*lookups.hits, *lookups.learnt)
+        spans = (*lookups.hits.by_span, *lookups.learnt)
         passed = {passage.key(*span) for span in spans if free[slice(*span)].all()} - annotated
         # Who marks "Wien" in "Wiener" has passed over the whole word.
         for start, stop in passage.annotated_spans:
@@ -68,24 +76,28 @@ class Elsewhere:
     def __init__(self, total: Sightings, own: Sightings | None = None) -> None:
         self._total, self._own = total, own or Sightings()
         self._odds: dict[str, float] = {}
-        taken, passed = self._less(total.branches, self._own.branches, _ANY_BRANCH)
+        taken, passed = self._branch(_ANY_BRANCH)
         self._usual = (taken + 0.5) / (taken + passed + 1)
 
     def __bool__(self) -> bool:
         return bool(self._total.strings)
 
-    @staticmethod
-    def _less(total: Counts, own: Counts, key: str) -> tuple[int, int]:
-        counts = total.get(key, (0, 0))
-        return (counts[0] - own[key][0], counts[1] - own[key][1]) if key in own else counts
+    def _branch(self, branch: str) -> tuple[int, int]:
+        total, own = (
+            self._total.branches.get(branch, (0, 0)),
+            self._own.branches.get(branch, (0, 0)),
+        )
+        return total[0] - own[0], total[1] - own[1]
 
-    def string(self, key: str) -> tuple[int, int]:
-        return self._less(self._total.strings, self._own.strings, key)
+    def strings(self, keys: Sequence[str]) -> Ints:
+        """Two rows: how often each was taken, and how often passed over."""
+        counts = _counts_of(keys, self._total.strings)
+        return counts - _counts_of(keys, self._own.strings) if self._own.strings else counts
 
     def branch_odds(self, branch: str) -> float:
         """Log odds that a name from this branch is annotated, against those of any name."""
         if branch not in self._odds:
-            taken, passed = self._less(self._total.branches, self._own.branches, branch)
+            taken, passed = self._branch(branch)
             taken_odds = 1 + taken / (_PRIOR_CASES * self._usual)
             self._odds[branch] = log(taken_odds / (1 + passed / (_PRIOR_CASES * (1 - self._usual))))
         return self._odds[branch]

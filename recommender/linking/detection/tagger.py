@@ -5,9 +5,11 @@ knows a language.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, lru_cache
-from itertools import chain
+from array import array
+from collections.abc import Sequence
+from functools import cache, cached_property, lru_cache
+from itertools import repeat
+from typing import Any
 from unicodedata import category
 from zlib import crc32
 
@@ -16,10 +18,13 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from kb.names import fold
-from recommender.linking.arrays import Floats
+from recommender.compiled import INTEGER, compiled_for, reads
+from recommender.linking.arrays import Floats, Ints
 from recommender.linking.detection.lookups import Lookups
+from recommender.linking.detection.name_hits import NameHits
 from recommender.linking.embeddings.word_classes import WordClasses
-from recommender.linking.text.passages import LOWER, TITLE, Passage, Span
+from recommender.linking.text.passages import Passage
+from recommender.linking.text.vocabulary import LOWER, TITLE
 
 BEGIN, INSIDE, END = range(3)
 
@@ -57,112 +62,122 @@ _CLASS_TEMPLATES: list[list[tuple[str, int]]] = [
     [("rest", 0), ("shape", 0)],
     [("coarse", 0), ("learnt", 1)],
 ]
-_FORM_ATTRIBUTES = [
-    "form",
-    "word",
-    "shape",
-    "stem",
-    "prefix3",
-    "suffix2",
-    "suffix3",
-    "suffix4",
-    "suffix5",
-]
+_FORM_ATTRIBUTES = (
+    "form", "word", "shape", "stem", "prefix3", "suffix2", "suffix3", "suffix4", "suffix5",
+    "coarse", "fine", "rest",
+)  # fmt: skip
 _REACH = 3
 
 
-def _code(text: str) -> int:
-    return crc32(text.encode("utf-8", "replace"))
+class _Shapes(dict[int, str]):
+    def __missing__(self, point: int) -> str:
+        return self.setdefault(point, _SHAPES.get(category(chr(point)), chr(point)))
 
 
-@lru_cache(maxsize=1 << 14)
-def _shape_of(character: str) -> str:
-    return _SHAPES.get(category(character), character)
+_SHAPE_OF = _Shapes()
+
+
+@lru_cache(maxsize=1 << 12)
+def _shortened(shape: str) -> str:
+    return _RUNS.sub("", shape)
 
 
 @lru_cache(maxsize=1 << 16)
-def _form_codes(form: str) -> tuple[int, ...]:
-    word = fold(form) or form
-    shape = _RUNS.sub("", "".join(map(_shape_of, form)))
+def _form_codes(form: str, classes: WordClasses | None) -> bytes:
+    """One for each of _FORM_ATTRIBUTES."""
+    word = (folded := fold(form)) or form
+    shape = _shortened(form.translate(_SHAPE_OF))
     parts = (form, word, shape, word[:5], word[:3], word[-2:], word[-3:], word[-4:], word[-5:])
-    return tuple(map(_code, parts))
+    codes = [crc32(part.encode("utf-8", "replace")) for part in parts]
+    return array(
+        "q", [*codes, *(n + 1 for n in (classes.of(folded) if classes else (0, 0, 0)))]
+    ).tobytes()
 
 
-def _places(length: int, spans: Iterable[tuple[Span, int]]) -> NDArray[np.int64]:
-    """Each word's place in the longest span over it, together with that span's kind."""
-    codes = np.zeros(length, np.int64)
-    for (start, stop), kind in sorted(spans, key=lambda pair: pair[0][1] - pair[0][0]):
-        codes[start:stop] = 4 * kind + 4
-        codes[start] += 1
-        codes[stop - 1] += 2
+@compiled_for(reads(np.intp, 2), reads(np.intp), reads(np.intp), INTEGER)
+def _painted(bounds: Ints, kinds: Ints, order: Ints, length: int) -> Ints:
+    codes = np.zeros(length, np.intp)
+    for row in order:
+        start, stop = bounds[row, 0], bounds[row, 1]
+        for word in range(start, stop):
+            codes[word] = 4 * kinds[row] + 4 + (word == start) + 2 * (word == stop - 1)
     return codes
 
 
-def _per_word(describe: Callable[[str], tuple[int, ...]], words: list[str]) -> NDArray[np.int64]:
-    """A row for each of the values that `describe` gives, which sees each distinct word once."""
-    numbers: dict[str, int] = {}
-    columns = [numbers.setdefault(word, len(numbers)) for word in words]
-    values = np.fromiter(chain.from_iterable(map(describe, numbers)), np.int64)
-    return values.reshape(len(numbers), -1).T.take(columns, axis=1)
+def _places(length: int, bounds: Ints, kinds: NDArray[Any], last: NDArray[Any] | int = 0) -> Ints:
+    """Each word's place in the longest span over it, together with that span's kind."""
+    order = np.argsort(2 * (bounds[:, 1] - bounds[:, 0]) + last, kind="stable")
+    return _painted(bounds, kinds.astype(np.intp), order, length)
 
 
-def _attributes(passage: Passage, lookups: Lookups) -> dict[str, NDArray[np.int64]]:
-    attributes = dict(zip(_FORM_ATTRIBUTES, _per_word(_form_codes, passage.forms), strict=True))
+def _name_places(passage: Passage, hits: NameHits) -> Ints:
+    """Of whole names, and else of hits that lack no word or are one."""
+    fact, whole, (start, stop) = hits.fact, hits.whole, hits.bounds.T
+    kinds = np.where(whole, 2 * fact["label"], 4 + (fact["missing"] > 0) + 2 * (fact["form"] > 0))
+    kinds[whole] += [found[0].name == passage.surface(*span) for span, found in hits.named.items()]
+    shown = whole | (fact["missing"] <= 0) | (stop - start == 1)
+    return _places(len(passage), hits.bounds[shown], kinds[shown], whole[shown])
 
-    held, opens, closes, _ = lookups.word_counts.T
-    attributes["held"] = np.log1p(held).round().astype(int)
-    attributes["opens"] = np.ceil(3 * opens / np.maximum(held, 1)).astype(int)
-    attributes["closes"] = np.ceil(3 * closes / np.maximum(held, 1)).astype(int)
-    named = (
-        (span, 2 * any(m.preferred for m in found) + (found[0].name == passage.surface(*span)))
-        for span, found in lookups.named.items()
-    )
-    near = (
-        (span, 4 + (hit.facts[2] > 0) + 2 * bool(hit.matches[0].form))
-        for span, hit in lookups.hits.items()
-        if span not in lookups.named and (hit.facts[2] <= 0 or span[1] - span[0] == 1)
-    )
-    attributes["named"] = _places(len(passage), (*near, *named))
-    short_line = np.bincount(passage.line)[passage.line] <= 8
-    attributes["line"] = np.diff(passage.line, prepend=-1).clip(max=1) + 2 * short_line
-    attributes["frequency"] = (3 * passage.frequency).round().astype(int)
-    learnt = ((span, found.distance > 0) for span, found in lookups.learnt.items())
-    attributes["learnt"] = _places(len(passage), learnt)
 
-    words = lookups.word_numbers
+def _passage_attributes(passage: Passage, lookups: Lookups) -> dict[str, NDArray[Any]]:
+    vocabulary, (held, opens, closes, _) = passage.vocabulary, lookups.hits.word_counts
+    words, line = vocabulary.word_at, passage.line
     lower = np.bincount(words, passage.case == LOWER) > 0
     capital = np.bincount(words, (passage.case >= TITLE) & ~passage.opens_sentence) > 0
-    attributes["usage"] = lower[words] + 2 * capital[words] + 4 * passage.opens_sentence
-
     # An abbreviation is whatever its long form is.
     long_last, long_known = np.zeros((2, len(passage)), np.int64)
-    for position, form in enumerate(passage.forms):
-        if long := passage.abbreviations.get(form):
-            long_last[position] = _code(long.split()[-1].lower()[-5:])
-            long_known[position] = 1 + lookups.long_forms[long]
-    return attributes | {"long_last": long_last, "long_known": long_known}
+    for position in np.flatnonzero(passage.has_form(passage.abbreviations)).tolist():
+        long = passage.abbreviations[passage.forms[position]]
+        long_last[position] = crc32(long.split()[-1].lower()[-5:].encode("utf-8", "replace"))
+        long_known[position] = 1 + lookups.long_forms[long]
+    return {
+        "held": np.rint(np.log1p(held)),
+        "opens": np.ceil(3 * opens / np.maximum(held, 1)),
+        "closes": np.ceil(3 * closes / np.maximum(held, 1)),
+        "named": _name_places(passage, lookups.hits),
+        "line": np.concatenate([[1], line[1:] != line[:-1]]) + 2 * (np.bincount(line) <= 8)[line],
+        "frequency": np.rint(3 * passage.frequency),
+        "learnt": _places(len(passage), lookups.learnt_bounds, lookups.learnt_edits > 0),
+        "usage": (lower + 2 * capital)[words] + 4 * passage.opens_sentence,
+        "long_last": long_last,
+        "long_known": long_known,
+    }
 
 
 def word_features(
     passage: Passage, lookups: Lookups, classes: WordClasses | None
 ) -> NDArray[np.int32]:
     """Shape (words, templates): the slot that each template falls into."""
-    attributes = _attributes(passage, lookups)
-    templates = _TEMPLATES + _CLASS_TEMPLATES if classes else _TEMPLATES
-    if classes:
-        codes = _per_word(classes.of, passage.folded) + 1
-        attributes |= dict(zip(("coarse", "fine", "rest"), codes, strict=True))
-    padded = np.zeros((len(attributes), len(passage) + 2 * _REACH), np.int64)
-    padded[:, _REACH:-_REACH] = np.add(list(attributes.values()), 1)
-    rows = dict(zip(attributes, padded.view(np.uint64), strict=True))
-    mixed = np.arange(1, len(templates) + 1, dtype=np.uint64)[:, None] << np.uint64(40)
-    mixed = mixed.repeat(len(passage), axis=1)
-    for row, template in zip(mixed, templates, strict=True):
-        for name, at in template:
-            row ^= rows[name][_REACH + at : _REACH + at + len(row)]
-            row *= _ROUND
-    mixed >>= np.uint64(64 - _BITS)
-    return mixed.astype(np.int32).T
+    vocabulary, of_passage = passage.vocabulary, _passage_attributes(passage, lookups)
+    codes = b"".join(map(_form_codes, vocabulary.forms, repeat(classes)))
+    of_forms = np.frombuffer(codes, np.int64).reshape(-1, len(_FORM_ATTRIBUTES))
+    padded = np.full((len(of_forms.T) + len(of_passage), len(passage) + 2 * _REACH), -1, np.int64)
+    inner = padded[:, _REACH:-_REACH]
+    inner[: len(_FORM_ATTRIBUTES)] = of_forms.T.take(vocabulary.form_at, axis=1)
+    for row, values in enumerate(of_passage.values(), len(_FORM_ATTRIBUTES)):
+        inner[row] = values
+    return _slots(padded, _parts((*_FORM_ATTRIBUTES, *of_passage), classes is not None)).T
+
+
+@cache
+def _parts(attributes: tuple[str, ...], with_classes: bool) -> Ints:
+    """A row for each part of each template: its template, its attribute and its distance."""
+    templates = enumerate(_TEMPLATES + _CLASS_TEMPLATES * with_classes)
+    return np.array([(n, attributes.index(name), at) for n, some in templates for name, at in some])
+
+
+@compiled_for(reads(np.int64, 2), reads(np.intp, 2))
+def _slots(attributes: NDArray[np.int64], parts: Ints) -> NDArray[np.int32]:
+    words = attributes.shape[1] - 2 * _REACH
+    slots, mixed = np.empty((parts[-1, 0] + 1, words), np.int32), np.empty(words, np.uint64)
+    for part in range(len(parts)):
+        template, values = parts[part, 0], attributes[parts[part, 1], _REACH + parts[part, 2] :]
+        if part == 0 or parts[part - 1, 0] != template:
+            mixed[:] = (template + 1) << 40
+        for word in range(words):
+            mixed[word] = (mixed[word] ^ np.uint64(values[word] + 1)) * _ROUND
+            slots[template, word] = mixed[word] >> np.uint64(64 - _BITS)
+    return slots
 
 
 def word_labels(passage: Passage) -> NDArray[np.bool_]:
@@ -197,7 +212,18 @@ class Tagger(Struct, dict=True):
 
     def __call__(self, features: NDArray[np.int32]) -> Floats:
         """Shape (words, 3): log odds of BEGIN, INSIDE and END."""
-        return self._weights.take(features.T, axis=0).sum(axis=0) + np.array(self.bias, np.float32)
+        return _summed(self._weights, np.ascontiguousarray(features.T)) + np.float32(self.bias)
+
+
+@compiled_for(reads(np.float32, 2), reads(np.int32, 2))
+def _summed(weights: Floats, slots: NDArray[np.int32]) -> Floats:
+    sums = np.zeros((slots.shape[1], 3), np.float32)
+    for template in range(len(slots)):
+        for word in range(slots.shape[1]):
+            slot = np.uint32(slots[template, word])
+            for group in (BEGIN, INSIDE, END):
+                sums[word, group] += weights[slot, group]
+    return sums
 
 
 def fit_tagger(features: NDArray[np.int32], labels: NDArray[np.bool_], weights: Floats) -> Tagger:

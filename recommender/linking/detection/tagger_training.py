@@ -15,7 +15,8 @@ from recommender.linking.detection.tagger import (
     word_labels,
 )
 from recommender.linking.embeddings.word_classes import WordClasses
-from recommender.linking.text.passages import TITLE, Passage
+from recommender.linking.text.passages import Passage
+from recommender.linking.text.vocabulary import TITLE
 
 _FOLDS = 4
 _PLAIN_WORDS_KEPT = 15_000

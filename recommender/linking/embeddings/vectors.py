@@ -11,6 +11,7 @@ from marisa_trie import Trie
 from numpy.typing import NDArray
 
 from kb.plumbing import replacing
+from recommender.compiled import bit_count, compiled_for, reads
 from recommender.linking.arrays import Ints
 from recommender.linking.embeddings.encoder import Vectors
 
@@ -100,15 +101,24 @@ class NameVectors:
         return self._vectors[self._rows[ids]] * np.float32((ids >= 0)[:, None] / _SCALE)
 
     def nearest(self, vector: Vectors, count: int) -> list[str]:
-        signs = _signs(vector[None] * _SCALE, self._centre).T
-        differing = np.zeros(len(self._rows), np.uint16)
-        for of_names, own in zip(self._signs, signs, strict=True):
-            differing += np.bitwise_count(of_names ^ own)
-        most = np.bincount(differing[::_SAMPLED]).cumsum().searchsorted(_SHORTLIST / _SAMPLED)
-        ids = (
-            np.flatnonzero(differing <= most)
-            if len(differing) > 10 * _SHORTLIST
-            else np.arange(len(differing))
-        )
+        ids = _least_differing(self._signs, _signs(vector[None] * _SCALE, self._centre)[0])
         best = ids[np.argsort(self._vectors[self._rows[ids]] @ -vector)[:count]]
         return list(map(self._keys.restore_key, best.tolist()))
+
+
+@compiled_for(reads(np.uint64, 2), reads(np.uint64))
+def _least_differing(signs: NDArray[np.uint64], own: NDArray[np.uint64]) -> Ints:
+    """The names whose sign bits are most like these, or all if there are few."""
+    differing = np.zeros(signs.shape[1], np.uint16)
+    for part in range(len(own)):
+        of_names, wanted = signs[part], own[part]
+        for name in range(len(differing)):
+            differing[name] += bit_count(of_names[name] ^ wanted)
+    counts = np.zeros(64 * len(own) + 1, np.intp)
+    for name in range(0, len(differing), _SAMPLED):
+        counts[differing[name]] += _SAMPLED
+    most, taken = 0, counts[0]
+    while most < len(counts) - 1 and (taken < _SHORTLIST or len(differing) <= 10 * _SHORTLIST):
+        most += 1
+        taken += counts[most]
+    return np.nonzero(differing <= most)[0]

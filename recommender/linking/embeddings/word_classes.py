@@ -4,7 +4,6 @@ They are clusters of the model's input vectors. Once written, they need neither 
 """
 
 from collections.abc import Mapping
-from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -48,15 +47,12 @@ def write_word_classes(rows: Mapping[str, int], table: Floats, path: Path) -> No
 
 class WordClasses:
     def __init__(self, path: Path) -> None:
-        known = msgspec.msgpack.decode(path.read_bytes(), type=dict[str, tuple[int, int]])
+        self._known = msgspec.msgpack.decode(path.read_bytes(), type=dict[str, tuple[int, int]])
 
-        @lru_cache(maxsize=1 << 16)
-        def of(word: str) -> tuple[int, int, int]:
-            """The coarse and fine class of its longest known start, and how much is left over."""
-            for length in range(min(len(word), _LONGEST_WORD), 0, -1):
-                if classes := known.get(word[:length]):
-                    rest = min((len(word) - length + 3) // 4, 3)
-                    return 2 * classes[0] + (rest > 0), 2 * classes[1] + (rest > 0), rest
-            return -1, -1, -1
-
-        self.of = of
+    def of(self, word: str) -> tuple[int, int, int]:
+        """The coarse and fine class of its longest known start, and how much is left over."""
+        for length in range(min(len(word), _LONGEST_WORD), 0, -1):
+            if classes := self._known.get(word[:length]):
+                rest = min((len(word) - length + 3) // 4, 3)
+                return 2 * classes[0] + (rest > 0), 2 * classes[1] + (rest > 0), rest
+        return -1, -1, -1

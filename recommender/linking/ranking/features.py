@@ -21,7 +21,7 @@ from recommender.linking.ranking.coherence import coherence_features
 from recommender.linking.ranking.descriptions import description_features
 from recommender.linking.ranking.table import CandidateFeatures
 from recommender.linking.text.mention_groups import MentionGroup
-from recommender.linking.text.passages import LOWER, TITLE, UPPER
+from recommender.linking.text.vocabulary import LOWER, TITLE, UPPER
 
 _LEARNT = {
     "learnt_spelling": COLUMN["spelling"],

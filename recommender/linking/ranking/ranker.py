@@ -71,8 +71,7 @@ def gather_choices(examples: Sequence[Context]) -> Choices | None:
             continue
         rough = table.rough_probabilities()
         rough[table.starts], rough[chosen > 0] = 3, 2
-        group_of = np.arange(len(table.groups)).repeat(table.counts + 1)
-        order = np.lexsort((-rough, group_of))
+        group_of, order = table.owners, table.order(rough)
         place = np.arange(len(order)) - table.starts[group_of]
         answered = np.add.reduceat(chosen, table.starts) > 0
         kept = order[answered[group_of] & (place <= _MOST_RIVALS) & (rough[order] > _HOPELESS)]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from kb.entity import Entity
-from recommender.linking.arrays import Floats
+from recommender.linking.arrays import Floats, Ints
 from recommender.linking.candidates.candidate_sets import STATIC_FEATURES
 from recommender.linking.candidates.generators import gather
 from recommender.linking.context import Context
@@ -51,6 +51,15 @@ class CandidateFeatures:
     def best(self, name: str) -> Floats:
         """For each group, the highest value among its candidates, and at least 0."""
         return np.maximum.reduceat(self.features[:, self.columns.index[name]], self.starts)
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The group of each row, NIL included."""
+        return np.arange(len(self.groups)).repeat(self.counts + 1)
+
+    def order(self, values: Floats) -> Ints:
+        """The rows, group by group, from the highest value down."""
+        return np.lexsort((-values, self.owners))
 
     def rows_of(self, group: int) -> slice:
         first, count = self._bounds[group]

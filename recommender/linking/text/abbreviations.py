@@ -8,12 +8,14 @@ from kb.names import WORD, fold
 
 _SHORT = r"\w[\w\-./ ]{0,11}?"
 _LEAD_IN = r"(?:\p{Ll}[\p{Ll}.]*:?\s+){0,3}[\"“„'‘]?"
+# Both patterns begin with a rare sign and look back from it, which is several times as fast.
 _AFTER_LONG_FORM = regex.compile(
     rf"[(\[（]\s*{_LEAD_IN}({_SHORT})[\"”“'’]?\s*[)\];,）]"
-    r"|(?:,(?: \p{Ll}{1,9})?| [-–—]) (\p{Lu}[\w-]*\p{Lu}\w?)(?=[,;)]| [-–—])"
+    r"|(?:,(?: \p{Ll}{1,9})?|[-–—](?<= .)) (\p{Lu}[\w-]*\p{Lu}\w?)(?=[,;)]| [-–—])"
 )
 _BEFORE_LONG_FORM = regex.compile(
-    r"(?<![\w-])(\p{L}[\w-]{0,8}\p{Lu}\w?)(?: ?[(\[（]| ?= ?|: )(\p{L}[^.;,:()\[\]\n]{5,120})"
+    r"(?:[(\[（]|= ?|: )(?<=(?<![\w-])(\p{L}[\w-]{0,8}\p{Lu}\w?)(?: ?[(\[（=]|:) ?)"
+    r"(\p{L}[^.;,:()\[\]\n]{5,120})"
 )
 _CLAUSE = regex.compile(r"(?r)(?:[^.;:()\[\]!?]|\.(?=\S))*$")
 _LOOK_BACK = 160
@@ -22,7 +24,7 @@ _LOOK_BACK = 160
 def find_abbreviations(text: str) -> dict[str, str]:
     """Maps each short form, in the singular and the plural, to its long form."""
     found: dict[str, str] = {}
-    for match in _AFTER_LONG_FORM.finditer(text):
+    for match in _AFTER_LONG_FORM.finditer(text, concurrent=False):
         short = match[1] or match[2]
         if short not in found and (letters := _letters(short)):
             clause = _CLAUSE.search(text[max(0, match.start() - _LOOK_BACK) : match.start()])
@@ -31,7 +33,7 @@ def find_abbreviations(text: str) -> dict[str, str]:
             long = clause and _long_form(letters, clause[0], fits)
             if long and _spaced(short) not in _spaced(long):
                 found[short] = long
-    for match in _BEFORE_LONG_FORM.finditer(text):
+    for match in _BEFORE_LONG_FORM.finditer(text, concurrent=False):
         if match[1] not in found and (letters := _letters(match[1])):
             words = [word for word in WORD.finditer(match[2]) if fold(word[0])]
             for count in range(1, min(len(words), len(letters) + 2) + 1):
@@ -59,7 +61,8 @@ def _spaced(text: str) -> str:
 
 def _long_form(letters: str, clause: str, tests: Sequence[Callable[..., bool]]) -> str | None:
     """The run of last words that the letters abbreviate, by initials if they can."""
-    words = [(word.start(), key) for word in WORD.finditer(clause) if (key := fold(word[0]))]
+    found = WORD.finditer(clause, concurrent=False)
+    words = [(word.start(), key) for word in found if (key := fold(word[0]))]
     words = words[-min(len(letters) + 5, 2 * len(letters)) :]
     keys = [key for _, key in words]
     for fits in tests:

@@ -2,25 +2,27 @@
 
 The automaton is the universal one of Schulz and Mihov (2002). It reads, for each character of
 the text, only which of the five nearest characters of the name equal it, so one table serves
-every name, of any length and alphabet, and thousands of runs advance together as arrays.
+every name, of any length and alphabet.
 """
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import chain, product
-from typing import NamedTuple
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
-from ahocorasick_rs import AhoCorasick, Implementation
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from recommender.compiled import compiled_for, inlined, reads
 from recommender.linking.arrays import Ints, ranges
 
 _MOST_EDITS = 2
 _BAND = 2 * _MOST_EDITS + 1
 _TOO_MANY = _MOST_EDITS + 1
-_STRIDE = 6
+_GAP = " " * _BAND
+"""Equals nothing in a text without spaces."""
+_HASHED = 5
+_BUCKETS, _MULTIPLIER = 1 << 15, 1_021
 _ACRONYM = 5
 SHORT_NAME = 3
 
@@ -46,7 +48,7 @@ class Found(NamedTuple):
 
 @cache
 def _automaton() -> tuple[Ints, Ints]:
-    """The transitions, and each state's edit counts for the five nearest prefixes of the name."""
+    """The transitions, and each state's edits for the five nearest prefixes, then their least."""
     states = [(*[_TOO_MANY] * _MOST_EDITS, *range(_TOO_MANY))]
     numbers = {states[0]: 0}
     transitions = []
@@ -59,7 +61,9 @@ def _automaton() -> tuple[Ints, Ints]:
                 numbers[following] = len(states)
                 states.append(following)
             transitions.append(numbers[following])
-    return np.reshape(transitions, (len(states), -1)), np.array(states)
+    return np.reshape(transitions, (len(states), -1)), np.array(
+        [(*one, min(one)) for one in states]
+    )
 
 
 def _code_points(text: str) -> NDArray[np.uint32]:
@@ -69,44 +73,44 @@ def _code_points(text: str) -> NDArray[np.uint32]:
 class NameFinder:
     """Starts the automaton only where a name could be accepted.
 
-    A name cut into d + 1 pieces keeps one of them whole under d edits, and one Aho-Corasick pass
-    finds all pieces. Spaces are ignored, since noisy texts split and join words at will.
+    A name cut into d + 1 pieces keeps one of them whole under d edits, and the pieces are found by
+    a hash of their first letters. Spaces are ignored, since noisy texts split and join words at
+    will.
     """
 
     def __init__(self, keys: Iterable[str], distance: int | None = None) -> None:
         """Without a distance, each name's length decides."""
         self._keys = list(filter(None, keys))
         names = [key.replace(" ", "") for key in self._keys]
-        self._lengths = lengths = np.fromiter(map(len, names), np.intp)
+        lengths = np.fromiter(map(len, names), np.intp)
         allowed = [
             distance_for_length(n) if distance is None else distance for n in lengths.tolist()
         ]
-        self._edits = np.minimum(np.array(allowed, np.intp), lengths - 1)
-        gap = " " * (_BAND + _STRIDE)  # equals nothing in a text without spaces
-        self._letters = sliding_window_view(_code_points(gap.join(["", *names, gap])), _BAND)
-        self._firsts = (lengths + len(gap)).cumsum() - lengths - _MOST_EDITS
+        edits = np.minimum(np.array(allowed, np.intp), lengths - 1)
+        self._letters = _code_points(_GAP.join(["", *names, ""]))
+        firsts = (lengths + len(_GAP)).cumsum() - lengths
+        self._names = np.column_stack([firsts, lengths, edits])
 
-        counts = self._edits + 1
-        self._owners = owners = np.arange(len(names)).repeat(counts)
-        parts = ranges(np.zeros_like(counts), counts)
-        self._offsets, ends = ((parts + k) * lengths[owners] // counts[owners] for k in (0, 1))
-        cuts = zip(owners.tolist(), self._offsets.tolist(), ends.tolist(), strict=True)
-        numbers: dict[str, int] = {}
-        pieces = np.array(
-            [numbers.setdefault(names[n][a:b], len(numbers)) for n, a, b in cuts], int
-        )
-        self._by_piece, self._piece_sizes = pieces.argsort(), np.bincount(pieces)
-        self._pieces = AhoCorasick(list(numbers), implementation=Implementation.NoncontiguousNFA)
+        owners = np.arange(len(names)).repeat(edits + 1)
+        parts = ranges(np.zeros_like(edits), edits + 1)
+        offsets, ends = ((parts + k) * lengths[owners] // (edits[owners] + 1) for k in (0, 1))
+        buckets = np.zeros_like(owners)
+        for at in range(_HASHED):
+            longer = _with_letter(buckets, self._letters[firsts[owners] + offsets + at])
+            buckets = np.where(offsets + at < ends, longer, buckets)
+        self._pieces = np.column_stack([owners, offsets, ends - offsets])[buckets.argsort()]
+        self._bounds = np.append(0, np.bincount(buckets, minlength=_BUCKETS).cumsum()).astype("i4")
 
     def find(self, words: Sequence[str]) -> list[Found]:
         """For each run of folded words that is near some name, the nearest name."""
-        text = "".join(words)
-        word_at = np.full(len(text) + _BAND + _STRIDE, -1)
-        word_at[np.cumsum([0, *map(len, words)])] = np.arange(len(words) + 1)
-        names, begins, ends, edits = self._accepted(text, word_at, *self._openings(text, word_at))
+        text = _code_points("".join(words) + "\0" * _HASHED)
+        word_at = np.full(len(text), -1)
+        word_at[0] = 0
+        word_at[np.fromiter(map(len, words), np.intp).cumsum()] = np.arange(1, len(words) + 1)
+        index = self._letters, self._names, self._pieces, self._bounds
         nearest: dict[tuple[int, int], tuple[int, bool, str]] = {}
-        columns = (names, word_at[begins], word_at[ends], edits, self._edits[names])
-        for name, start, stop, count, allowed in np.column_stack(columns).tolist():
+        accepted = set(_accepted(text, word_at, *index, *_automaton()))
+        for name, start, stop, count, allowed in accepted:
             key = self._keys[name]
             respaced = not count and " ".join(words[start:stop]) != key
             if allowed or not respaced:
@@ -117,43 +121,65 @@ class NameFinder:
             for (start, stop), (count, respaced, key) in sorted(nearest.items())
         ]
 
-    def _openings(self, text: str, word_at: Ints) -> tuple[Ints, Ints]:
-        """Each name and word start from which one of the name's pieces lies about in place."""
-        hits = self._pieces.find_matches_as_indexes(text, overlapping=True)
-        piece, at, _ = np.fromiter(chain.from_iterable(hits), np.intp).reshape(-1, 3).T
-        sizes = self._piece_sizes[piece]
-        rows = self._by_piece[ranges(self._piece_sizes.cumsum()[piece] - sizes, sizes)]
-        names, offsets = self._owners[rows], self._offsets[rows]
-        slack = self._edits[names] * (offsets > 0)
-        begins = ranges(at.repeat(sizes) - offsets - slack, 2 * slack + 1)
-        fits = (begins >= 0) & (word_at[begins.clip(0)] >= 0)
-        openings = names.repeat(2 * slack + 1)[fits] * len(word_at) + begins[fits]
-        return np.divmod(np.unique(openings), len(word_at))
 
-    def _accepted(self, text: str, word_at: Ints, names: Ints, begins: Ints) -> Ints:
-        """Rows: name, begin, end and edits, wherever a run accepts at the end of a word."""
-        transitions, edits_of = _automaton()
-        fewest, bits = edits_of.min(axis=1), 1 << np.arange(_BAND, dtype=np.uint8)[::-1]
-        letters = _code_points(text + "\0" * (_BAND + _STRIDE))
-        accepted, states = [np.empty((4, 0), np.intp)], np.zeros(len(names), np.intp)
-        steps = np.arange(_STRIDE)[:, None]
-        while len(names):
-            equal = self._letters[self._firsts[names] + steps] == letters[begins + steps, None]
-            visited = np.empty(equal.shape[:2], np.intp)
-            for number, symbols in enumerate(equal.view(np.uint8) @ bits):
-                visited[number] = states = transitions[states, symbols]
-            unread = self._lengths[names] - steps - 1
-            step, run = np.nonzero(
-                (abs(unread) <= _MOST_EDITS) & (word_at[begins + steps + 1] >= 0)
-            )
-            edits = edits_of[visited[step, run], unread[step, run] + _MOST_EDITS]
-            found = np.stack([names[run], begins[run], begins[run] + steps[step, 0] + 1, edits])
-            accepted.append(found[:, edits <= self._edits[names[run]]])
-            alive = (fewest[states] <= self._edits[names]) & (unread[-1] > -_MOST_EDITS)
-            names, begins, states, steps = (
-                names[alive],
-                begins[alive],
-                states[alive],
-                steps + _STRIDE,
-            )
-        return np.concatenate(accepted, axis=1)
+@inlined
+def _with_letter(bucket: Any, letter: Any) -> Any:
+    return (bucket * _MULTIPLIER + letter) & (_BUCKETS - 1)
+
+
+@inlined
+def _equal(letters: NDArray[np.uint32], at: int, letter: int) -> int:
+    """A bit for each of the five letters around that place."""
+    bits = 0
+    for near in range(at - _MOST_EDITS, at + _MOST_EDITS + 1):
+        bits = 2 * bits + (letters[near] == letter)
+    return bits
+
+
+@compiled_for(
+    reads(np.uint32),
+    reads(np.intp),
+    reads(np.uint32),
+    reads(np.intp, 2),
+    reads(np.intp, 2),
+    reads(np.int32),
+    reads(np.intp, 2),
+    reads(np.intp, 2),
+)
+def _accepted(
+    text: NDArray[np.uint32],
+    word_at: Ints,
+    letters: NDArray[np.uint32],
+    names: Ints,
+    pieces: Ints,
+    bounds: NDArray[np.int32],
+    transitions: Ints,
+    edits_of: Ints,
+) -> list[tuple[int, int, int, int, int]]:
+    """The name, start, stop, edits and allowed edits of each accepted run, once per piece."""
+    accepted = []
+    for at in range(len(text) - _HASHED):
+        bucket = 0
+        for hashed in range(1, _HASHED + 1):
+            bucket = _with_letter(bucket, text[at + hashed - 1])
+            for piece in range(bounds[bucket], bounds[bucket + 1]):
+                name, offset, size = pieces[piece, 0], pieces[piece, 1], pieces[piece, 2]
+                first, length, allowed = names[name, 0], names[name, 1], names[name, 2]
+                if min(size, _HASHED) != hashed or letters[first + offset] != text[at]:
+                    continue
+                slack = allowed if offset else 0
+                for begin in range(max(at - offset - slack, 0), min(at - offset + slack, at) + 1):
+                    start, state = word_at[begin], 0
+                    if start < 0:
+                        continue
+                    for step in range(min(length + allowed, len(text) - _HASHED - begin)):
+                        equal = _equal(letters, first + step, text[begin + step])
+                        state = transitions[state, equal]
+                        if edits_of[state, _BAND] > allowed:
+                            break
+                        stop, unread = word_at[begin + step + 1], length - step - 1
+                        if stop >= 0 and unread <= _MOST_EDITS:
+                            edits = edits_of[state, unread + _MOST_EDITS]
+                            if edits <= allowed:
+                                accepted.append((name, start, stop, edits, allowed))
+    return accepted

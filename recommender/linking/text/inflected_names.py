@@ -20,28 +20,33 @@ def _same_word(written: str, known: str) -> bool:
     return (alike >= _ALIKE and written[:3] == known[:3]) or inflects(written, known)
 
 
+_Keys = dict[str, list[tuple[str, list[str]]]]
+"""Keys with their further words, by the second word's initial. A key of one word has none."""
+
+
 class InflectedNameFinder:
     def __init__(self, keys: Iterable[str]) -> None:
-        self._by_first: dict[str, list[tuple[str, list[str]]]] = {}
+        self._by_stem: dict[str, dict[str, list[str]]] = {}
         for key in sorted(keys):
-            first, *rest = key.split(" ")
-            self._by_first.setdefault(first, []).append((key, rest))
-        self._by_stem: dict[str, list[str]] = {}
-        for first in self._by_first:
-            self._by_stem.setdefault(first[:SHORTEST_STEM], []).append(first)
-        self._starting: BoundedCache[str, list[tuple[str, list[str]]]] = BoundedCache(50_000)
+            first = key.partition(" ")[0]
+            self._by_stem.setdefault(first[:SHORTEST_STEM], {}).setdefault(first, []).append(key)
+        self._starting: BoundedCache[str, _Keys] = BoundedCache(50_000)
 
     def find(self, words: Sequence[str]) -> list[Found]:
         """For a run that fits several keys, the nearest comes last."""
-        starting = {w: self._keys_from(w) for w in set(words) if w[:SHORTEST_STEM] in self._by_stem}
+        if not (stems := self._by_stem):
+            return []
+        starting = {w: self._keys_from(w) for w in set(words) if w[:SHORTEST_STEM] in stems}
         found = []
         for start in compress(count(), map(starting.get, words)):
-            for key, rest in starting[words[start]]:
+            keys, initial = (
+                starting[words[start]],
+                words[start + 1][0] if start + 1 < len(words) else " ",
+            )
+            for key, rest in keys.get("", []) + keys.get(initial, []):
                 run = words[start : start + 1 + len(rest)]
-                if not rest or (
-                    len(run) > len(rest)
-                    and run[1][:1] == rest[0][:1]
-                    and all(map(_same_word, run[1:], rest))
+                if run[1:] == rest or (
+                    len(run) > len(rest) and all(map(_same_word, run[1:], rest))
                 ):
                     edits = Indel.distance(" ".join(run), key)
                     found.append(Found(start, start + len(run), key, edits))
@@ -50,8 +55,12 @@ class InflectedNameFinder:
     def may_start(self, key: str) -> bool:
         return key[:SHORTEST_STEM] in self._by_stem
 
-    def _keys_from(self, word: str) -> list[tuple[str, list[str]]]:
-        if (keys := self._starting.get(word)) is None:
-            firsts = (one for one in self._by_stem[word[:SHORTEST_STEM]] if _same_word(word, one))
-            keys = self._starting[word] = [key for one in firsts for key in self._by_first[one]]
-        return keys
+    def _keys_from(self, word: str) -> _Keys:
+        if (found := self._starting.get(word)) is None:
+            found = {}
+            for first, keys in self._by_stem[word[:SHORTEST_STEM]].items():
+                for key in keys if _same_word(word, first) else ():
+                    rest = key.split(" ")[1:]
+                    found.setdefault(rest[0][0] if rest else "", []).append((key, rest))
+            self._starting[word] = found
+        return found

@@ -1,8 +1,9 @@
 """How common a word is in the text's language, by the lists of the wordfreq package."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
+from itertools import compress
 from math import log, log1p
 from statistics import fmean
 
@@ -63,13 +64,13 @@ def _telling_words() -> dict[str, list[tuple[str, float]]]:
 _language = lru_cache(maxsize=8)(Language)
 
 
-def language_of(words: Iterable[str]) -> Language:
-    """For case-folded words. A language that is not listed gets no frequencies."""
-    telling, counts = _telling_words(), Counter(words)
+def language_of(words: Sequence[str], counts: Sequence[int]) -> Language:
+    """For case-folded words with their counts. A language that is not listed has no frequencies."""
+    languages = list(map(_telling_words().get, words))
     scores: dict[str, float] = {}
-    found = sorted(counts.keys() & telling.keys())
-    for word in found if len(found) > 1 else ():
-        for code, weight in telling[word]:
-            scores[code] = scores.get(code, 0) + weight * counts[word]
-    best = max(scores, key=scores.__getitem__, default=None)
-    return _language(best if best and scores[best] > 2 * _FEWEST_TELLING * counts.total() else None)
+    for some, count in compress(zip(languages, counts, strict=True), languages):
+        for code, weight in some or ():
+            scores[code] = scores.get(code, 0) + weight * count
+    several = len(set(compress(words, languages))) > 1
+    best = max(sorted(scores), key=scores.__getitem__) if several else None
+    return _language(best if best and scores[best] > 2 * _FEWEST_TELLING * sum(counts) else None)

@@ -1,31 +1,33 @@
 """Cuts a document into passages of words: the unit that is tagged, linked and held out."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import chain, compress, pairwise, repeat
+from functools import cached_property
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from kb.names import WORD, fold
+from kb.names import WORD
 from recommender.documents import Annotation, Document, Rejection
 from recommender.linking.arrays import Floats, Ints
 from recommender.linking.hyperparameters import FUNCTION_WORD_ZIPF
 from recommender.linking.text.abbreviations import find_abbreviations
-from recommender.linking.text.language import Language, language_of
+from recommender.linking.text.language import Language
+from recommender.linking.text.vocabulary import TITLE, UPPER, Vocabulary
 
 PASSAGE_WORDS = 2_500
 
 Span = tuple[int, int]
 """Start and stop, counted in a passage's words."""
 
-CASELESS, LOWER, TITLE, UPPER = range(4)
 QUOTES = '"“”„»«‹›‘‚'
 
 _RARE_ZIPF = 2.6
-_LINE_BREAK = regex.compile("\n")
+_LINE_BREAK = re.compile("\n")
+_AT_WORDS = regex.compile(f"({WORD.pattern})", WORD.flags)
 _YEAR = regex.compile(r"-?\d{3,4}")
 # A full stop after a short capitalised word or a single letter is taken for an abbreviation's.
 _SENTENCE_END = regex.compile(
@@ -54,6 +56,10 @@ class Passage:
         return self.document.text
 
     @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.forms)
+
+    @cached_property
     def digest(self) -> int:
         """Equal for passages of the same words, sentences and language."""
         return hash((*self.forms, self.sentence.tobytes(), self.language.code))
@@ -64,19 +70,15 @@ class Passage:
 
     @cached_property
     def language(self) -> Language:
-        return language_of(compress(self._casefolded, self.folded))
-
-    @cached_property
-    def _casefolded(self) -> list[str]:
-        return list(map(str.casefold, self.forms))
+        return self.vocabulary.language
 
     @cached_property
     def frequency(self) -> Floats:
         """In the text's language: 0 for a rare word, 1 for one in ten thousand, 2 for "the"."""
-        zipf = map(self.language.zipf.get, self._casefolded, repeat(_RARE_ZIPF))
-        frequency = (np.fromiter(zipf, np.float32, len(self)) - _RARE_ZIPF) / 2.4
+        zipf = map(self.language.zipf.get, self.vocabulary.casefolded, repeat(_RARE_ZIPF))
+        frequency = (self.vocabulary.by_form(zipf, np.float32) - _RARE_ZIPF) / 2.4
         # "ALL" is not "all", unless its neighbours are in capitals too.
-        upper = np.pad(self.case == UPPER, 1)
+        upper = np.concatenate([[False], self.case == UPPER, [False]])
         return np.where(upper[1:-1] & ~upper[:-2] & ~upper[2:], frequency.clip(max=0.5), frequency)
 
     @cached_property
@@ -97,16 +99,12 @@ class Passage:
         single = (self.ends - self.begins == 1) & (self.case == TITLE)
         return self.has_form(".") & np.append(False, single[:-1])
 
-    def has_form(self, signs: str) -> NDArray[np.bool_]:
-        return (self._signs == np.array([*map(ord, signs)])[:, None]).any(axis=0)
-
-    @cached_property
-    def _signs(self) -> Ints:
-        return np.array([ord(form) if len(form) == 1 else 0 for form in self.forms], np.intp)
+    def has_form(self, forms: Iterable[str]) -> NDArray[np.bool_]:
+        return self.vocabulary.is_among(forms)
 
     @cached_property
     def folded(self) -> list[str]:
-        return list(map(fold, self.forms))
+        return self.vocabulary.by_word(self.vocabulary.words, object).tolist()
 
     @cached_property
     def words(self) -> list[str]:
@@ -115,12 +113,12 @@ class Passage:
 
     @cached_property
     def is_word(self) -> NDArray[np.bool_]:
-        return np.fromiter(map(bool, self.folded), bool, len(self))
+        return self.vocabulary.by_word(map(bool, self.vocabulary.words), bool)
 
     @cached_property
-    def positions(self) -> list[int]:
+    def positions(self) -> Ints:
         """Where each of `words` stands among `forms`."""
-        return np.flatnonzero(self.is_word).tolist()
+        return np.flatnonzero(self.is_word)
 
     @cached_property
     def words_before(self) -> list[int]:
@@ -129,7 +127,7 @@ class Passage:
     @cached_property
     def case(self) -> NDArray[np.int8]:
         """In a text without capitals, their absence says nothing."""
-        case = np.fromiter(map(case_of, self.forms), np.int8, len(self))
+        case = self.vocabulary.cases[self.vocabulary.form_at]
         return case if case.max(initial=0) >= TITLE else np.zeros_like(case)
 
     @cached_property
@@ -143,11 +141,16 @@ class Passage:
         before = self.words_before
         return " ".join(self.words[before[start] : before[stop]])
 
+    def keys(self, starts: Ints, stops: Ints) -> list[str]:
+        words, before = self.words, self.words_before
+        bounds = zip(starts.tolist(), stops.tolist(), strict=True)
+        return [" ".join(words[before[start] : before[stop]]) for start, stop in bounds]
+
     def offsets(self, start: int, stop: int) -> tuple[int, int]:
-        return int(self.begins[start]), int(self.ends[stop - 1])
+        return self.begins.item(start), self.ends.item(stop - 1)
 
     def surface(self, start: int, stop: int) -> str:
-        return self.text[self.begins[start] : self.ends[stop - 1]]
+        return self.document.text[self.begins.item(start) : self.ends.item(stop - 1)]
 
     def sentence_around(self, span: Span) -> str:
         number = self.sentence[span[0]]
@@ -159,7 +162,7 @@ class Passage:
         return start, max(start, int(self.begins.searchsorted(end))) if begin < end else start
 
     def span_of_words(self, start: int, stop: int) -> Span:
-        return self.positions[start], self.positions[stop - 1] + 1
+        return self.positions.item(start), self.positions.item(stop - 1) + 1
 
     @cached_property
     def span_types(self) -> dict[Span, str]:
@@ -172,15 +175,9 @@ class Passage:
         return {(start, stop) for start, stop in spans if start < stop}
 
 
-@lru_cache(maxsize=1 << 16)
-def case_of(form: str) -> int:
-    if form.isupper() and len(form) > 1:
-        return UPPER
-    if form[0].isupper():
-        return TITLE
-    if form[0].islower():
-        return LOWER if form.islower() else TITLE
-    return CASELESS
+def bounds_of(spans: Iterable[Span]) -> Ints:
+    """A row for each: start and stop."""
+    return np.fromiter(chain.from_iterable(spans), np.intp).reshape(-1, 2)
 
 
 def sentence_begins(document: Document) -> Ints:
@@ -197,7 +194,7 @@ def cut_passages(
     Every annotation belongs to the one where it begins.
     """
     text, marks = document.text, sorted(document.annotations)
-    begins, ends = _words(document)
+    forms, begins, ends = _words(document)
     sentence = sentence_begins(document).searchsorted(begins, "right")
     mark_begins = np.array([mark.begin for mark in marks])
     abbreviations: dict[str, str] = {}
@@ -206,10 +203,9 @@ def cut_passages(
         end = ends[stop - 1] if stop < len(ends) else len(text) + 1
         abbreviations = abbreviations | find_abbreviations(text[begin:end])
         if ends[stop - 1] > start:
-            bounds = zip(begins[first:stop].tolist(), ends[first:stop].tolist(), strict=True)
             yield Passage(
                 document,
-                [text[b:e] for b, e in bounds],
+                forms[first:stop],
                 begins[first:stop],
                 ends[first:stop],
                 sentence[first:stop],
@@ -219,13 +215,18 @@ def cut_passages(
             )
 
 
-def _words(document: Document) -> tuple[Ints, Ints]:
-    """Where each begins and ends. An annotation of part of a word cuts that word."""
-    spans = map(regex.Match.span, WORD.finditer(document.text))
-    begins, ends = np.fromiter(chain.from_iterable(spans), np.intp).reshape(-1, 2).T.copy()
-    marked = np.unique(np.array([a[:2] for a in document.annotations], np.intp))
+def _words(document: Document) -> tuple[list[str], Ints, Ints]:
+    """With where each begins and ends. An annotation of part of a word cuts that word."""
+    text = document.text
+    parts = _AT_WORDS.split(text, concurrent=False)  # or it would let go of the GIL at every word
+    bounds = np.fromiter(map(len, parts), np.intp, len(parts)).cumsum()
+    begins, ends = bounds[:-1].reshape(-1, 2).T.copy()
+    marked = np.array([offset for a in document.annotations for offset in a[:2]], np.intp)
     cuts = marked[begins.searchsorted(marked) > ends.searchsorted(marked, "right")]
-    return (np.union1d(begins, cuts), np.union1d(ends, cuts)) if len(cuts) else (begins, ends)
+    if not len(cuts):
+        return parts[1::2], begins, ends
+    begins, ends = np.union1d(begins, cuts), np.union1d(ends, cuts)
+    return [text[b:e] for b, e in zip(begins.tolist(), ends.tolist(), strict=True)], begins, ends
 
 
 def _cuts(sentence: Ints, size: int) -> list[int]:
