@@ -43,10 +43,10 @@ def read_table_file(
     tables = read_tables(path, report, settings.part, is_header)
     headers = [find_header(table, not records, report) for table in tables]
     if not any(headers):
-        tops = (f"{each.sheet}: {_first_row(each)}".removeprefix(": ") for each in tables)
+        tops = (f"{each.sheet}: {_headings(each)}".removeprefix(": ") for each in tables)
         raise ValueError(
             "no row names both an id column and a label column "
-            f"(found: {'; '.join(tops) or 'nothing'})"
+            f"(found: {'; '.join(tops) or 'nothing'}). Head the ids 'id' and the names 'label'"
         )
     sheets = []
     for table, header in zip(tables, headers, strict=True):
@@ -55,7 +55,7 @@ def read_table_file(
         else:
             report(
                 f"The sheet {table.sheet} is left out: no row of it names an id column and a label "
-                f"column (found: {_first_row(table)})"
+                f"column (found: {_headings(table)})"
             )
     counts = Counter(sheet.subject(row) for sheet in sheets for row in sheet.rows())
     repeated = {subject: _Said() for subject, count in counts.items() if count > 1}
@@ -246,8 +246,11 @@ def _left_out(place: str, reason: str) -> str:
     return f"{place[0].upper()}{place[1:]} is left out: {reason}"
 
 
-def _first_row(table: Table) -> str:
-    return next((_quote(cells) for _, cells in table.top()), "nothing")
+def _headings(table: Table) -> str:
+    """The row that was probably meant as the header, which a title may precede."""
+    rows = [cells for _, cells in table.top()]
+    wide = [cells for cells in rows if sum(map(bool, cells)) > 1]
+    return next(map(_quote, wide or rows), "nothing")
 
 
 def _quote(cells: Sequence[str]) -> str:

@@ -50,4 +50,4 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="linkwright", prog_name="linkwright")
 def main() -> None:
-    """Link mentions to your own knowledge base, in INCEpTION or in bulk, and align graphs."""
+    """Link mentions to your own knowledge base, in INCEpTION or in files, and align sources."""

@@ -12,14 +12,14 @@ import click
 from recommender.alignment.formats import EXPORT_START, FORMATS, FormatName
 from recommender.alignment.strategies import STRATEGIES, StrategyName
 from recommender.cli import offline
-from recommender.cli.options import force_option
+from recommender.cli.options import OutputFile, force_option
 
 if TYPE_CHECKING:
     from recommender.alignment.labels import Labels
     from recommender.services.alignment.offline import Alignment
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+_OUTPUT = OutputFile()
 _STRATEGY = click.Choice(STRATEGIES)
 _SOURCE_OPTIONS = [
     click.argument("left"),
@@ -44,7 +44,11 @@ _SOURCE_OPTIONS = [
     click.option(
         "--aligner", type=click.Choice(["auto", "gcn"]), default="auto", show_default=True
     ),
-    click.option("--remove-exclusives", is_flag=True, help="Drop the triples of exclusive nodes."),
+    click.option(
+        "--remove-exclusives",
+        is_flag=True,
+        help="Drop the triples of nodes labelled as having no partner.",
+    ),
     click.option(
         "--labels",
         "label_files",
@@ -53,7 +57,9 @@ _SOURCE_OPTIONS = [
         help="Known links, as CSV, SSSOM, RDF or OAEI. May be repeated.",
     ),
     click.option(
-        "--accept-inferred", is_flag=True, help="Take a program's links in them as known."
+        "--accept-inferred",
+        is_flag=True,
+        help="Also take the links in --labels that a program made as known.",
     ),
     click.option(
         "--seed-labels/--no-seed-labels",
@@ -182,6 +188,12 @@ def infer(
     """Write the known and the inferred links."""
     if output and output != Path("-"):
         alignment.write(output, kind, threshold)
+        suffixes = [each.suffix.rpartition(".")[2] for each in FORMATS.values()]
+        if not kind and output.suffix[1:].lower() not in ("", *suffixes):
+            offline.note(
+                f"{output} holds CSV, since {output.suffix} names no format that can be written."
+                f" Those are {', '.join(each.suffix for each in FORMATS.values())}."
+            )
     else:
         click.echo(alignment.export(kind or "csv", threshold).encode(), nl=False)
     known = len(alignment.labels.matches)
@@ -224,7 +236,9 @@ def rank(
 
 @command.command()
 @_with_alignment
-@click.option("--gold", type=_FILE, required=True, help="The links that the oracle knows.")
+@click.option(
+    "--gold", type=_FILE, required=True, help="The true links, which answer the questions."
+)
 @click.option(
     "--test",
     type=_FILE,
@@ -236,7 +250,8 @@ def rank(
     type=click.FloatRange(0, 1),
     default=0.7,
     show_default=True,
-    help="The share of the gold links that serves so without --test. With 0 any node may be asked.",
+    help="The share of the gold links to test on, unless --test names them."
+    " With 0, any node may be asked about.",
 )
 @click.option(
     "--strategy",
@@ -272,7 +287,7 @@ def simulate(
     plot: Path,
     json_path: Path | None,
 ) -> None:
-    """Let an oracle answer each strategy, and plot Hits@1 and F1 against queries."""
+    """Compare strategies: answer their questions from known links, and plot the quality."""
     from recommender.alignment.labels import Labels
     from recommender.evaluation.alignment import Oracle, simulate_labelling
     from recommender.evaluation.alignment_plot import describe_curves, draw_curves

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from recommender.cli.options import with_settings
+from recommender.cli.options import OutputFile, with_settings
 
 if TYPE_CHECKING:
     from recommender.settings import Settings
 
 
 @click.command("backup")
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=OutputFile())
 @with_settings
 def command(settings: Settings, file: Path) -> None:
     """Write all annotations, labels and models to FILE, also while serving.

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import click
 
 from recommender.cli import offline
-from recommender.cli.options import force_option
+from recommender.cli.options import force_option, names_a_folder
 
 if TYPE_CHECKING:
     from recommender.api import Corpus, Document, Linkwright
@@ -31,14 +31,15 @@ _FORMS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv"
 @click.option(
     "--output",
     "-o",
-    type=click.Path(path_type=Path),
+    "target",
+    type=click.Path(),
     help="A .jsonl or .csv file, or a folder for XMI and TEI.  [default: standard output]",
 )
 @click.option(
     "--format",
     "form",
     type=click.Choice(["xmi", "tei", "jsonl", "csv"], case_sensitive=False),
-    help="Where the name of the output does not tell.",
+    help="The output's format, if its name does not tell.",
 )
 @force_option
 @click.option(
@@ -62,7 +63,7 @@ _FORMS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv"
 def command(
     settings: Settings,
     texts: tuple[Path, ...],
-    output: Path | None,
+    target: str | None,
     form: str | None,
     force: bool,
     train: tuple[Path, ...],
@@ -90,9 +91,12 @@ def command(
 
     if train and project is not None:
         raise click.UsageError("Give either --train or --project.")
-    output = None if output == Path("-") else output
+    output = None if target is None or target == "-" else Path(target)
+    is_folder = names_a_folder(target or "")
+    if is_folder and form and form not in FOLDER_FORMS:
+        raise click.UsageError(f"{target} is a folder. For --format {form}, name a file.")
     sources = find_sources(texts, TEXTS, offline.note, output)
-    form = form or _form_of(output, sources)
+    form = form or _form_of(output, is_folder, sources)
     check_targets(form, output, sources, [*train, *settings.input_files], force)
 
     if not train and project is None and user is None:
@@ -120,14 +124,15 @@ def command(
     _run(linkwright, sources, schema, form, output, candidates, min_score)
 
 
-def _form_of(output: Path | None, sources: Sequence[Source]) -> str:
+def _form_of(output: Path | None, is_folder: bool, sources: Sequence[Source]) -> str:
     if output is None:
         return "jsonl"
-    if output.is_dir() or not output.suffix:
+    if is_folder or output.is_dir() or not output.suffix:
         return "tei" if any(source.is_tei for source in sources) else "xmi"
     if output.suffix.lower() not in _FORMS:
         raise click.UsageError(
-            f"{output} is no .jsonl or .csv file, and no folder. Rename it or add --format."
+            f"{output} does not tell the format. End it in .jsonl or .csv, or in / for a folder,"
+            " or add --format."
         )
     return _FORMS[output.suffix.lower()]
 

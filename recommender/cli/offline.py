@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from recommender.cli.options import with_settings
+from recommender.cli.options import OutputFile, with_settings
 
 if TYPE_CHECKING:
     from recommender.api import Linkwright
@@ -22,9 +22,9 @@ EXISTING = click.Path(exists=True, path_type=Path)
 
 _OPTIONS = [
     click.option("--layer", help="The annotations' layer, where several could be meant."),
-    click.option("--feature", help="The feature that holds the links, likewise."),
+    click.option("--feature", help="The feature with the links, where several could be meant."),
     click.option("--user", help="One annotator, in place of the curated or pooled documents."),
-    click.option("--recommender", help="Whose settings apply.  [default: the first]"),
+    click.option("--recommender", help="The configured recommender to use.  [default: the first]"),
 ]
 
 
@@ -81,7 +81,7 @@ def writable(context: click.Context, option: click.Parameter, path: Path | None)
 json_option = click.option(
     "--json",
     "json_path",
-    type=click.Path(dir_okay=False, writable=True, allow_dash=True, path_type=Path),
+    type=OutputFile(allow_dash=True),
     callback=writable,
     help="Also write everything to this JSON file. With '-', print only the JSON.",
 )
@@ -96,7 +96,7 @@ def _report_name(context: click.Context, option: click.Parameter, path: Path | N
 report_option = click.option(
     "--output",
     "-o",
-    type=click.Path(dir_okay=False, writable=True, allow_dash=True, path_type=Path),
+    type=OutputFile(allow_dash=True),
     callback=_report_name,
     help="A .csv file, or an .html page to read.  [default: CSV on standard output]",
 )

@@ -1,5 +1,6 @@
 """The options from which commands get their settings."""
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -45,6 +46,21 @@ _SERVER = [
     click.option("--port", type=int, help="The port to listen on.  [default: 5000]"),
 ]
 force_option = click.option("--force", is_flag=True, help="Replace the output of an earlier run.")
+
+
+def names_a_folder(typed: str) -> bool:
+    """Ask before it becomes a `Path`, which drops the final slash."""
+    return typed.endswith(("/", os.sep))
+
+
+class OutputFile(click.Path):
+    def __init__(self, allow_dash: bool = False) -> None:
+        super().__init__(dir_okay=False, writable=True, allow_dash=allow_dash, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isinstance(value, str) and names_a_folder(value):
+            self.fail(f"{value} is a folder. Name a file.", param, ctx)
+        return super().convert(value, param, ctx)
 
 
 def with_settings(command: _Command) -> _Command:

@@ -26,12 +26,14 @@ def prepare_knowledge_bases(settings: Settings) -> None:
 
 def show_size(catalog: Catalog, name: str) -> None:
     state = catalog.status(name)
-    size = "searched live" if state.live else f"{state.entities:,} entities"
-    click.echo(f"{name}: {size}", err=True)
+    size = "1 entity" if state.entities == 1 else f"{state.entities:,} entities"
+    click.echo(f"{name}: {'searched live' if state.live else size}", err=True)
 
 
 def encode_names(embeddings: Embeddings, kb: KnowledgeBase) -> None:
     if embeddings.covers(kb):
         return
-    with tqdm(desc="Encoding names", total=kb.key_count(), unit=" names") as bar:
+    with tqdm(desc="Encoding names", total=kb.key_count(), unit=" names", disable=None) as bar:
+        if bar.disable:  # It can take minutes, so a log gets one line in place of the bar.
+            click.echo("Encoding names...", err=True)
         embeddings.encode_knowledge_base(kb, lambda done, _: bar.update(done - bar.n))

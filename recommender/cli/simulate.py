@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from recommender.cli import offline
-from recommender.cli.options import force_option
+from recommender.cli.options import OutputFile, force_option
 
 if TYPE_CHECKING:
     from recommender.settings import Settings
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--plot",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    type=OutputFile(),
     callback=offline.writable,
     default="learning-curves.png",
     show_default=True,

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 @click.command("train")
 @click.argument("export", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--recommender", "name", help="Which one learns.  [default: the first]")
+@click.option("--recommender", "name", help="The recommender that learns.  [default: the first]")
 @click.option("--project", type=int, help="The project's id, if the export does not tell it.")
 @click.option("--layer", help="Needed where the project has several that could be meant.")
-@click.option("--feature", help="Likewise.")
+@click.option("--feature", help="Needed where the layer has several that could be meant.")
 @with_settings
 def command(
     settings: Settings,

@@ -169,3 +169,11 @@ def test_the_command_ranks_and_simulates(saved, tmp_path):
     curves = json.loads(align("simulate", left, right, *options))
     assert curves["auto"]["hits_at_1"][-1] > 0.8 and curves["auto"]["f1"][-1] > 0.7
     assert f"degree ({curves['degree']['area']:.3f})" in plot.read_text()
+
+
+def test_the_command_says_when_a_suffix_belies_the_format(saved, tmp_path):
+    left = str(saved("id,name\np1,Ada\np2,Mary"))
+    for name, warned in {"a.xlsx": True, "b.CSV": False, "c.tsv": False, "d": False}.items():
+        output = str(tmp_path / name)
+        result = CliRunner().invoke(main, ["align", "infer", left, left, "-o", output])
+        assert (result.exit_code, "holds CSV" in result.stderr) == (0, warned)

@@ -180,3 +180,18 @@ def test_the_api_learns_and_ranks_drawn_spans(linkwright):
 def test_the_api_refuses_malformed_annotations(linkwright, annotation):
     with pytest.raises(LinkwrightError, match="inside its text and have a tuple"):
         linkwright.train([Document("Ada", (annotation,))])
+
+
+def test_a_final_slash_names_a_folder(run, texts):
+    run("link texts -o v1.0/")
+    assert Path("v1.0/june/a.xmi").is_file()
+    for line in (
+        "link texts --format csv -o",
+        "audit letters -o",
+        "missing texts -o",
+        "evaluate letters --json",
+        "simulate letters --plot",
+        "backup",
+    ):
+        assert "new/ is a folder" in run(f"{line} new/", status=2).stderr
+    assert not Path("new").exists()

@@ -83,6 +83,7 @@ def test_quotes_in_a_tab_separated_file_swallow_no_rows(tmp_path):
     ("content", "cause"),
     [
         ("person,born\nAda,1815", "id column and a label column.*person, born"),
+        ("Our register;;\nNr;Vorname;Nachname\n1;Ada;Byron", "Nr, Vorname, Nachname.*ids 'id'"),
         ("id,label\n1,Ada\n,Bob", "row 3 has no id for 'Bob'"),
         ("label,id\nAda,1\nBob,", "row 3 has no id for 'Bob'"),
         ("id,label,Obsolete\n1,Ada,2021", "row 2 has '2021' under 'Obsolete'"),

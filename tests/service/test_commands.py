@@ -3,6 +3,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
@@ -34,6 +35,13 @@ def test_help_loads_no_heavy_package():
 def test_index_counts_entities_and_names_a_missing_file(run, people_kb):
     assert "people: 5 entities" in run("index", "--kb", people_kb)
     assert "absent.ttl" in run("index", "--kb", people_kb.with_name("absent.ttl"), fails=True)
+
+
+def test_a_log_gets_lines_and_no_progress_bar(run, tmp_path, monkeypatch):
+    embeddings = Mock(**{"covers.return_value": False})
+    monkeypatch.setattr("recommender.cli.progress.open_embeddings", lambda _: embeddings)
+    (tmp_path / "one.csv").write_text("id,label\np1,Ada")
+    assert run("index", "--kb", tmp_path / "one.csv") == "one: 1 entity\nEncoding names...\n"
 
 
 def test_doctor_prints_the_urls_with_their_token(run, people_kb, monkeypatch):
