@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache, reduce
 from itertools import compress, count, islice
-from operator import add, and_, not_
+from operator import add, and_, itemgetter, not_
 from pathlib import Path
 
 import numpy as np
@@ -124,8 +124,8 @@ class WordIndex:
         return self._counts[[number(word, -1) for word in words]]
 
     def scan(self, words: Sequence[str]) -> NDArray[np.intp]:
-        known = {word: self._holders(word) for word in set(words)}
-        ranks, missing = zip(*map(known.__getitem__, words), (_NO_RANKS, -1), strict=True)
+        holders = list(map(self._holders, words))
+        ranks, missing = [*map(itemgetter(0), holders), _NO_RANKS], map(itemgetter(1), holders)
         touching = list(map(FrozenBitMap.intersect, ranks, ranks[1:]))
         firsts, keys, runs = self._firsts, self._keys, array("q")
         for start in compress(count(), touching):
@@ -149,8 +149,8 @@ class WordIndex:
         )
         for start in compress(compress(count(), apart), joined):
             runs.extend((start, start + 2, 0))
-        alone = np.arange(len(missing))[:, None] + (0, 1, 0)
-        alone[:, 2] = missing
+        alone = np.arange(len(words))[:, None] + (0, 1, 0)
+        alone[:, 2] = np.fromiter(missing, np.intp)
         return np.concatenate([alone[alone[:, 2] >= 0], np.reshape(runs, (-1, 3))])
 
     def holding(self, key: str, limit: int, but: int | None) -> list[int]:

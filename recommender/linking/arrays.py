@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from itertools import count
+from itertools import chain, count
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,6 +24,11 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
             joined[at + step] = starts[run] + step
         at += sizes[run]
     return joined
+
+
+def columns_of(rows: Sequence[Sequence[Any]], dtype: Any = float) -> NDArray[Any]:
+    """The same as `np.array(rows).T`, but faster. There must be a row."""
+    return np.fromiter(chain.from_iterable(rows), dtype).reshape(len(rows), -1).T
 
 
 def numbered(items: Sequence[_Item]) -> tuple[dict[_Item, int], Ints]:

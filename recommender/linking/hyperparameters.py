@@ -13,6 +13,8 @@ SCREEN_PROBABILITY = (0.035, 0.08)
 The second is for a screen that the project has corrected, which is seldom far out."""
 SEARCH_PROBABILITY = 0.12
 """Below this, a proposal gets no fuzzy search and no coherence features, which cost the most."""
+ENCODE_PROBABILITY = 0.4
+"""From here, an unknown name is encoded while the rest is worked out. It changes no result."""
 TAGGED_LOG_ODDS = -5.0
 """A mature tagger rules out a word that it scores below this, before any feature is computed."""
 REPEAT_PROBABILITY = 0.75

@@ -1,7 +1,7 @@
 """A mention's candidates, with the features that are the same for every user and document."""
 
 import unicodedata
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -15,7 +15,7 @@ from kb.entity import LOOSE_KINDS, Entity, Match, NameForm, NameKind
 from kb.index.local import match_of
 from kb.names import name_key
 from kb.names.forms import Category, category_of, forms_of
-from recommender.linking.arrays import Floats
+from recommender.linking.arrays import Floats, columns_of, numbered
 from recommender.linking.candidates.popular import PopularEntities
 from recommender.linking.features import (
     AGAINST,
@@ -92,26 +92,25 @@ def name_features(pairs: Pairs) -> Columns:
         comma = "," in name and "," not in text
         conflict, loose = case_conflict(text, name), match.kind in LOOSE_KINDS
         rows.append((*same, conflict, name[0].islower(), comma, loose, match.kind, match.form))
-    exact, same_case, same_letters, conflicts, lower, commas, loose, kind, form = np.array(
-        rows, np.int8
-    ).T
+    columns = columns_of(rows, np.int8)
+    exact, same_case, same_letters, conflicts, lower, commas, loose, kind, form = columns
     return {
         "exact": exact,
-        "label": kind == NameKind.LABEL,
+        "label": kind == NameKind.LABEL.value,
         "same_case": same_case,
         "same_letters": same_letters,
         "case_conflict": conflicts,
-        "inverted": exact * (form == NameForm.INVERTED),
-        "comma_skipped": exact * commas * (form <= NameForm.UNQUALIFIED),
+        "inverted": exact * (form == NameForm.INVERTED.value),
+        "comma_skipped": exact * commas * (form <= NameForm.UNQUALIFIED.value),
         "lower_case_name": lower,
         "loose_synonym": loose,
-        "former_name": kind == NameKind.FORMER,
-        "reworded": (form == NameForm.UNQUALIFIED) | (form == NameForm.INVERTED),
-        "shortened_name": form > NameForm.INVERTED,
-        "head": form == NameForm.HEAD,
-        "family_name": form == NameForm.FAMILY,
-        "given_name": form == NameForm.GIVEN,
-        "qualifier": form == NameForm.QUALIFIER,
+        "former_name": kind == NameKind.FORMER.value,
+        "reworded": (form == NameForm.UNQUALIFIED.value) | (form == NameForm.INVERTED.value),
+        "shortened_name": form > NameForm.INVERTED.value,
+        "head": form == NameForm.HEAD.value,
+        "family_name": form == NameForm.FAMILY.value,
+        "given_name": form == NameForm.GIVEN.value,
+        "qualifier": form == NameForm.QUALIFIER.value,
     }
 
 
@@ -138,11 +137,11 @@ def entity_features(pairs: Pairs) -> Columns:
         )
         for e in entities
     ]
-    category, is_popular, size, names, references, documented = np.array(rows, np.float32).T
+    category, is_popular, size, names, references, documented = columns_of(rows, np.float32)
     return {
-        "person": category == Category.PERSON,
-        "place": category == Category.PLACE,
-        "work": category == Category.WORK,
+        "person": category == Category.PERSON.value,
+        "place": category == Category.PLACE.value,
+        "work": category == Category.WORK.value,
         "popular": is_popular * (size > 0),
         "size": popular.relative_size(size),
         "names": np.log(names) / 2,
@@ -178,6 +177,8 @@ class CandidateSet:
     """One for each entity: that of its names which is most like the mention."""
     features: Floats
     """A row of STATIC_FEATURES for each entity."""
+    settled: bool = False
+    """Whether the search found the mention as a name, but for its inflection or a letter."""
 
     @cached_property
     def rows(self) -> dict[str, int]:
@@ -186,15 +187,6 @@ class CandidateSet:
     def without(self, iris: Container[str]) -> "CandidateSet":
         kept = [row for iri, row in self.rows.items() if iri not in iris]
         return CandidateSet([self.matches[row] for row in kept], self.features[kept])
-
-    @cached_property
-    def settled(self) -> bool:
-        """Whether the mention is some entity's name, but for its inflection or a letter."""
-        same_words, spelling, loose, head = (
-            self.features[:, COLUMN[name]]
-            for name in ("same_words", "spelling", "loose_synonym", "head")
-        )
-        return bool((((same_words >= 0.9) | (spelling >= 0.97)) & (loose + head == 0)).any())
 
 
 EMPTY = CandidateSet([], np.empty((0, len(STATIC_FEATURES)), np.float32))
@@ -230,38 +222,44 @@ def closest_name(entity: Entity, query: Query) -> Match:
     return in_closest_form(match_of(entity, cached_key(name) or "?", number), query.key)
 
 
-def describe(
-    queries: Sequence[Query], found: Sequence[list[Match]], idf: Idf, popular: PopularEntities
-) -> list[Floats]:
-    """For each query, a row of STATIC_FEATURES for each of its matches."""
-    asked = [query for query, some in zip(queries, found, strict=True) for _ in some]
-    matches = [match for some in found for match in some]
-    if not matches:
-        return [EMPTY.features] * len(queries)
-    keys = KeyPairs([query.key for query in asked], [match.key for match in matches], idf)
-    pairs = Pairs(asked, matches, popular)
-    others = (group(pairs, len(asked)) for group in STATIC_FEATURES.groups[1:])
-    rows = np.hstack([spelling_features(keys, len(asked)), *others])
+def describe(pairs: Pairs, idf: Idf) -> Floats:
+    """A row of STATIC_FEATURES for each pair."""
+    if not (count := len(pairs.matches)):
+        return EMPTY.features
+    keys = KeyPairs([one.key for one in pairs.queries], [one.key for one in pairs.matches], idf)
+    others = (group(pairs, count) for group in STATIC_FEATURES.groups[1:])
+    rows = np.concatenate([spelling_features(keys, count), *others], axis=1)
     whole_label = rows[:, COLUMN["label"]] * (1 - rows[:, COLUMN["shortened_name"]])
     rows[:, COLUMN["exact_label"]] = rows[:, COLUMN["exact"]] * whole_label
     rows[:, COLUMN["label_spelling"]] = rows[:, COLUMN["spelling"]] * whole_label
     strict = 1 - np.maximum(rows[:, COLUMN["shortened_name"]], rows[:, COLUMN["loose_synonym"]])
     rows[:, COLUMN["whole_name"]] = rows[:, COLUMN["same_words"]] * strict
-    bounds = np.cumsum([0, *map(len, found)]).tolist()
-    return [rows[first:last] for first, last in pairwise(bounds)]
+    return rows
 
 
-def one_per_entity(matches: list[Match], rows: Floats) -> CandidateSet:
-    """Each entity keeps its nearest name, and the best spelling that any of its names has."""
-    if len(matches) < 2:
-        return CandidateSet(matches, rows.copy())
-    by_entity: dict[str, list[int]] = {}
-    for row in np.argsort(rows @ -_NAME_CHOICE, kind="stable").tolist():
-        by_entity.setdefault(matches[row].entity.iri, []).append(row)
-    best = [some[0] for some in by_entity.values()]
+def one_per_entity(sizes: list[int], matches: list[Match], rows: Floats) -> list[CandidateSet]:
+    """For runs of matches of these sizes.
+
+    Each entity keeps its nearest name, and the best spelling that any of its names has.
+    """
+    owners = np.arange(len(sizes)).repeat(sizes)
+    order = np.lexsort((rows @ -_NAME_CHOICE, owners))
+    iris = (matches[row].entity.iri for row in order.tolist())
+    _, entity_of = numbered(list(zip(owners.tolist(), iris, strict=True)))
+    by_entity = order[entity_of.argsort(kind="stable")]
+    names = np.bincount(entity_of)
+    firsts = names.cumsum() - names
+    best = by_entity[firsts]
     merged = rows[best]
-    if len(best) < len(matches):
-        order = [row for some in by_entity.values() for row in some]
-        firsts = np.cumsum([0, *map(len, by_entity.values())])[:-1]
-        merged[:, _BEST_OF_NAMES] = np.maximum.reduceat(rows[order, _BEST_OF_NAMES], firsts)
-    return CandidateSet([matches[row] for row in best], merged)
+    merged[:, _BEST_OF_NAMES] = np.maximum.reduceat(rows[by_entity, _BEST_OF_NAMES], firsts)
+    same_words, spelling, loose, head = (
+        merged[:, COLUMN[name]] for name in ("same_words", "spelling", "loose_synonym", "head")
+    )
+    same = ((same_words >= 0.9) | (spelling >= 0.97)) & (loose + head == 0)
+    settled = (np.bincount(owners[best], same, len(sizes)) > 0).tolist()
+    kept = [matches[row] for row in best.tolist()]
+    bounds = owners[best].searchsorted(np.arange(len(sizes) + 1)).tolist()
+    return [
+        CandidateSet(kept[first:stop], merged[first:stop].copy(), is_settled)
+        for (first, stop), is_settled in zip(pairwise(bounds), settled, strict=True)
+    ]

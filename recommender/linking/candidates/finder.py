@@ -1,9 +1,10 @@
 """Searches the knowledge base for a mention's candidates: by name, by spelling and by meaning."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntEnum, auto
 from functools import cached_property, lru_cache, partial
+from itertools import accumulate, chain, compress, repeat
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from recommender.linking.candidates.candidate_sets import (
     COLUMN,
     EMPTY,
     CandidateSet,
+    Pairs,
+    closest_name,
     Query,
     cached_key,
     describe,
@@ -63,6 +66,8 @@ class CandidateFinder:
         self.passages: BoundedCache[int, Any] = BoundedCache(24)
         """For the detector, which keeps here what it knows of runs of words and of passages."""
         self._branches: BoundedCache[str, tuple[str, ...]] = BoundedCache(20_000)
+        self._idf: BoundedCache[str, float] = BoundedCache(50_000)
+        self._pairs: BoundedCache[tuple, Any] = BoundedCache(20_000)
         self._exonyms: dict[str | None, Exonyms] = {}
         self._vectors: NameVectors | None = None
         self._lock = threading.Lock()
@@ -105,9 +110,14 @@ class CandidateFinder:
 
     def idf(self, words: Sequence[str]) -> Floats:
         """A short word is a particle or an initial, however few names hold it."""
-        lengths = np.array([len(word.encode()) + 3 * word.isdigit() for word in words])
-        holders = self.index.word_counts(words)[:, 0]
-        return np.log1p(_USUAL_NAMES / (holders + 5)) * np.minimum(lengths + 1, 5) / 5
+        weights = np.fromiter(map(self._idf.get, words, repeat(0)), float, len(words))
+        if new := list(compress(words, (weights == 0).tolist())):
+            lengths = np.array([len(word.encode()) + 3 * word.isdigit() for word in new])
+            holders = self.index.word_counts(new)[:, 0]
+            found = np.log1p(_USUAL_NAMES / (holders + 5)) * np.minimum(lengths + 1, 5) / 5
+            weights[weights == 0] = found
+            self._idf.add(new, found.tolist())
+        return weights
 
     def branches(self, entity: Entity) -> tuple[str, ...]:
         """Its types, and its nearest ancestors."""
@@ -140,8 +150,28 @@ class CandidateFinder:
                     self._cache[query.text, depth] = found[query] or EMPTY
         return [found[query] or EMPTY for query in queries]
 
-    def describe(self, queries: Sequence[Query], found: Sequence[list[Match]]) -> list[Floats]:
-        return describe(queries, found, self.idf, self.popular)
+    def as_candidates(self, pairs: list[tuple[Query, Entity | Match]]) -> CandidateSet:
+        """A row for each pair that no search has brought. An entity goes by its nearest name."""
+        # An id that the knowledge base lacks has whatever label each annotator's text gave it.
+        keys = [(q.text, e) if isinstance(e, Match) else (q.text, e.iri, e.label) for q, e in pairs]
+        found = dict(zip(keys, map(self._pairs.get, keys), strict=True))
+        new = {key: pair for key, pair in zip(keys, pairs, strict=True) if found[key] is None}
+        queries = [query for query, _ in new.values()]
+        matches = [e if isinstance(e, Match) else closest_name(e, q) for q, e in new.values()]
+        rows = map(np.ndarray.tobytes, self._describe(queries, matches))
+        found |= zip(new, zip(matches, rows, strict=True), strict=True)
+        if not self.index.live:
+            self._pairs.add(new, map(found.__getitem__, new))
+        features = np.frombuffer(bytearray().join([found[key][1] for key in keys]), np.float32)
+        return CandidateSet([found[key][0] for key in keys], features.reshape(-1, len(COLUMN)))
+
+    def expect(self, keys: Iterable[str]) -> None:
+        """Has other threads encode what a search by meaning will probably need."""
+        if self.vectors and self.encoder:
+            self.encoder.start(keys, spare_a_core=True)
+
+    def _describe(self, queries: list[Query], matches: list[Match]) -> Floats:
+        return describe(Pairs(queries, matches, self.popular), self.idf)
 
     @property
     def _embeddings_settled(self) -> bool:
@@ -235,17 +265,21 @@ class CandidateFinder:
             short + list({(m.entity.iri, m.key): m for m in reversed(some)}.values())[::-1]
             for short, some in zip(shortened, found, strict=True)
         ]
-        described = self.describe(queries, matches)
-        for short, rows in zip(shortened, described, strict=True):
+        sizes = list(map(len, matches))
+        asked = [query for query, size in zip(queries, sizes, strict=True) for _ in range(size)]
+        if not (every := list(chain.from_iterable(matches))):
+            return [EMPTY] * len(queries)
+        rows, firsts = self._describe(asked, every), list(accumulate(sizes, initial=0))
+        for first, short in zip(firsts, shortened, strict=False):
             if short:
-                rows[: len(short), COLUMN["shortens"]] = 1
+                rows[first : first + len(short), COLUMN["shortens"]] = 1
         for number, vector in encoded.items():
             assert self.vectors
             names = [cached_key(m.name) if m.form else m.key for m in matches[number]]
             labels = [cached_key(match.entity.label) for match in matches[number]]
-            cosines = (self.vectors.of(names + labels) @ vector).reshape(2, -1)
-            described[number][:, COLUMN["embedding_cosine"]] = cosines.max(axis=0)
-        return list(map(one_per_entity, matches, described))
+            cosines = (self.vectors.of(names + labels) @ vector).reshape(2, -1).max(axis=0)
+            rows[firsts[number] : firsts[number + 1], COLUMN["embedding_cosine"]] = cosines
+        return one_per_entity(sizes, every, rows)
 
     def _nearest(self, vector: Vectors, names: NameVectors, count: int) -> list[Match]:
         near = self.index.named(names.nearest(vector, count), _INEXACT_NAMESAKES)

@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import nlargest
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
 from kb.entity import Entity, Match
 from recommender.linking import hyperparameters as limits
+from recommender.linking.arrays import Floats
 from recommender.linking.candidates.candidate_sets import (
     COLUMN,
     EMPTY,
     SPELLING,
     CandidateSet,
     Query,
-    closest_name,
 )
 from recommender.linking.candidates.finder import Depth
 from recommender.linking.candidates.history import History, Neighbours
@@ -32,6 +32,7 @@ class Search:
     """What the generators have to go on."""
 
     groups: Sequence[MentionGroup]
+    queries: list[Query]
     found: list[CandidateSet]
     neighbours: list[Neighbours]
     history: History
@@ -109,58 +110,79 @@ def gather(
     deadline: float | None,
 ) -> tuple[list[CandidateSet], list[Neighbours]]:
     """Only in the `final` ranking are drawn and unsettled groups searched for in depth."""
-    finder, queries = history.finder, [Query(group.text, group.key) for group in groups]
-    links = [history.stats.links(group.key) for group in groups]
-    known = [any(iri in history.entities for iri in some) for some in links]
+    search = _searched(groups, history, passage, final, deadline)
+    further = [_further(search, number) for number in range(len(groups))]
+    pairs = [(search.queries[n], one) for n, some in enumerate(further) for one in some]
+    added, sets, stop = history.finder.as_candidates(pairs), list(search.found), 0
+    for number, (group, near) in enumerate(zip(groups, search.neighbours, strict=True)):
+        first, stop, links = stop, stop + len(further[number]), history.stats.links(group.key)
+        if first < stop or near or links:
+            sets[number] = _joined(sets[number], added.matches[first:stop], added.features[first:stop])
+            _add_learnt_names(sets[number], links, near)
+    return sets, search.neighbours
+
+
+def _searched(
+    groups: Sequence[MentionGroup],
+    history: History,
+    passage: Passage,
+    final: bool,
+    deadline: float | None,
+) -> Search:
+    queries, found = [Query(group.text, group.key) for group in groups], [EMPTY] * len(groups)
+
+    def search(depths: dict[int, Depth]) -> None:
+        for depth in set(depths.values()):
+            asked = [number for number in depths if depths[number] is depth]
+            answers = history.finder.search([queries[n] for n in asked], depth, deadline)
+            for number, answer in zip(asked, answers, strict=True):
+                found[number] = answer
+
+    known = [history.has_linked(group.key) for group in groups]
     # A mature detector knows mentions without a fuzzy search, which is most of a cold one's time.
-    local = not finder.index.live
+    local = not history.finder.index.live
     mature = local and history.stats.maturity >= limits.MATURITY_TO_SKIP_SEARCH
-    unlikely = [local and group.probability < limits.SEARCH_PROBABILITY for group in groups]
-    depths = [
-        Depth.NAMED if linked or mature or doubtful else Depth.NEAR
-        for linked, doubtful in zip(known, unlikely, strict=True)
-    ]
-    asked = [number for number, group in enumerate(groups) if not (final and group.drawn)]
-    found = [EMPTY] * len(groups)
-    _search(found, asked, queries, depths, history, deadline)
+    doubtful = [local and group.probability < limits.SEARCH_PROBABILITY for group in groups]
+    search(
+        {
+            number: Depth.NAMED if known[number] or mature or doubtful[number] else Depth.NEAR
+            for number, group in enumerate(groups)
+            if not (final and group.drawn)
+        }
+    )
     wanted = [final and (g.drawn or not linked) for g, linked in zip(groups, known, strict=True)]
     neighbours = history.neighbours(groups, wanted)
-    if final:
-        asked = [
-            number
-            for number, group in enumerate(groups)
+    search(
+        {
+            number: _final_depth(group, mature)
+            for number, group in compress(enumerate(groups), wanted)
             if group.drawn
-            or not (
-                known[number]
-                or found[number].settled
-                or (mature and _inflects_learnt(neighbours[number]))
-            )
-        ]
-        depths = [_final_depth(group, mature) for group in groups]
-        _search(found, asked, queries, depths, history, deadline)
+            or not (found[number].settled or (mature and _inflects_learnt(neighbours[number])))
+        }
+    )
+    return Search(groups, queries, found, neighbours, history, passage)
 
-    search, added = Search(groups, found, neighbours, history, passage), []
-    for number, (query, one) in enumerate(zip(queries, found, strict=True)):
-        more = [each for generate in GENERATORS for each in generate(search, number)]
-        if groups[number].drawn and not more and not one.matches:
-            more += _last_resort(history)
-        named = {each.entity.iri: each for each in more if isinstance(each, Match)}
-        if named.keys() & one.rows.keys():
-            found[number] = one = one.without(named)
-        new = {e.iri: e for e in more if isinstance(e, Entity) and e.iri not in one.rows}
-        matches = [closest_name(entity, query) for iri, entity in new.items() if iri not in named]
-        added.append([*matches, *named.values()] if query.key else [])
 
-    for number, (one, matches, rows) in enumerate(
-        zip(found, added, finder.describe(queries, added), strict=True)
-    ):
-        if matches or neighbours[number] or links[number]:
-            if matches and one.matches:  # not among the nearest, so about as far as the rest
-                cosines = one.features[:, COLUMN["embedding_cosine"]]
-                rows[:, COLUMN["embedding_cosine"]] = cosines.mean()
-            found[number] = CandidateSet(one.matches + matches, np.vstack([one.features, rows]))
-            _add_learnt_names(found[number], links[number], neighbours[number])
-    return found, neighbours
+def _further(search: Search, number: int) -> list[Entity | Match]:
+    """What the generators add. A name that one of them gives replaces the one that was found."""
+    group, found = search.groups[number], search.found[number]
+    more = [each for generate in GENERATORS for each in generate(search, number)]
+    if group.drawn and not more and not found.matches:
+        more += _last_resort(search.history)
+    if not (more and group.key):
+        return []
+    named = {each.entity.iri: each for each in more if isinstance(each, Match)}
+    new = {e.iri: e for e in more if isinstance(e, Entity) and e.iri not in found.rows}
+    return [*(entity for iri, entity in new.items() if iri not in named), *named.values()]
+
+
+def _joined(found: CandidateSet, matches: list[Match], rows: Floats) -> CandidateSet:
+    if not found.rows.keys().isdisjoint(iris := {match.entity.iri for match in matches}):
+        found = found.without(iris)
+    if matches and found.matches:  # not among the nearest, so about as far as the rest
+        cosines = found.features[:, COLUMN["embedding_cosine"]]
+        rows[:, COLUMN["embedding_cosine"]] = cosines.sum() / len(cosines)
+    return CandidateSet(found.matches + matches, np.concatenate([found.features, rows]))
 
 
 def _final_depth(group: MentionGroup, mature: bool) -> Depth:
@@ -174,21 +196,6 @@ def _final_depth(group: MentionGroup, mature: bool) -> Depth:
 
 def _inflects_learnt(near: Neighbours) -> bool:
     return any(one.likeness[COLUMN["same_words"]] for one in near.values())
-
-
-def _search(
-    found: list[CandidateSet],
-    numbers: list[int],
-    queries: list[Query],
-    depths: list[Depth],
-    history: History,
-    deadline: float | None,
-) -> None:
-    for depth in {depths[number] for number in numbers}:
-        asked = [number for number in numbers if depths[number] is depth]
-        answers = history.finder.search([queries[n] for n in asked], depth, deadline)
-        for number, answer in zip(asked, answers, strict=True):
-            found[number] = answer
 
 
 def _last_resort(history: History) -> list[Entity]:

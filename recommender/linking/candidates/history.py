@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import compress, islice
+from itertools import compress, islice, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from recommender.linking.annotation_stats import AnnotationStats, DocumentCounts
 from recommender.linking.arrays import Floats
 from recommender.linking.candidates.candidate_sets import COLUMN, cached_key
 from recommender.linking.candidates.finder import CandidateFinder
+from recommender.linking.text.bounded_cache import BoundedCache
 from recommender.linking.text.mention_groups import MentionGroup
 from recommender.linking.text.similarity import KeyPairs, spelling_features
 
@@ -45,6 +46,7 @@ class History:
     def __init__(self, stats: AnnotationStats, finder: CandidateFinder) -> None:
         self.stats = stats
         self.finder = finder
+        self._neighbours: BoundedCache[tuple[str, str, bool], Neighbours] = BoundedCache(2_000)
         self._branch_counts: dict[tuple[str, ...], int] = {}
         self._type_counts: dict[str, Counter[tuple[str, ...]]] = {}
 
@@ -94,6 +96,9 @@ class History:
                 by_word.setdefault(word, []).append(iri)
         return by_word
 
+    def has_linked(self, key: str) -> bool:
+        return not self.entities.keys().isdisjoint(self.stats.links(key))
+
     def bearers(self, word: str) -> list[Entity]:
         """The most used entities with that word in their label."""
         iris = [iri for iri in self._by_word.get(word, ()) if iri in self.entities]
@@ -123,17 +128,27 @@ class History:
 
     def _idf(self, words: Sequence[str]) -> Floats:
         """A title such as "Captain" may be rare in the knowledge base, yet common in mentions."""
-        uses = np.array([self.stats.word_uses[word] for word in words])
+        uses = np.fromiter(map(self.stats.word_uses.get, words, repeat(0)), float)
         return self.finder.idf(words) / np.sqrt(np.maximum(uses / 2, 1))
 
     def neighbours(
         self, groups: Sequence[MentionGroup], wanted: Sequence[bool]
     ) -> list[Neighbours]:
         """Where they are not `wanted`, only the variant that the detector found is one."""
-        found: list[Neighbours] = [{} for _ in groups]
-        keys, known = [group.key for group in groups], self.stats.keys
-        pairs = [(n, g.resembles) for n, g in enumerate(groups) if g.resembles and g.key]
-        asking = list(compress(range(len(keys)), wanted))
+        asked = [(g.key, g.resembles, more) for g, more in zip(groups, wanted, strict=True)]
+        found = {one: self._neighbours.get(one) if one[1] or one[2] else {} for one in asked}
+        if new := [one for one, near in found.items() if near is None]:
+            answers = self._find_neighbours(*zip(*new, strict=True))
+            found |= zip(new, answers, strict=True)
+            self._neighbours.add(new, answers)
+        return [found[one] or {} for one in asked]
+
+    def _find_neighbours(
+        self, keys: Sequence[str], variants: Sequence[str], wanted: Sequence[bool]
+    ) -> list[Neighbours]:
+        found: list[Neighbours] = [{} for _ in keys]
+        known, asking = self.stats.keys, list(compress(range(len(keys)), wanted))
+        pairs = [(n, variant) for n, variant in enumerate(variants) if variant and keys[n]]
         if asking and known:
             asked = [keys[number] for number in asking]
             near = _spelling(list(map(sorted_words, asked)), self.stats.sorted_keys)

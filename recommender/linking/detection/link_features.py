@@ -15,6 +15,7 @@ from recommender.linking.features import (
     by_hand,
     features,
 )
+from recommender.linking.hyperparameters import ENCODE_PROBABILITY
 from recommender.linking.ranking.features import LINK_FEATURES, rough_table
 from recommender.linking.scorer import sigmoid
 from recommender.linking.text.mention_groups import group_mentions
@@ -49,7 +50,15 @@ class Shortlist:
             group.probability = probability
             if (near := proposals.lookups.learnt.get(group.spans[0])) and near.distance:
                 group.resembles = near.key
-        self.table = table = rough_table(proposals.context, groups)
+        context = proposals.context
+        context.finder.expect(
+            group.key
+            for group in groups
+            if group.probability >= ENCODE_PROBABILITY
+            and group.spans[0] not in proposals.lookups.named
+            and not (group.resembles or context.history.has_linked(group.key))
+        )
+        self.table = table = rough_table(context, groups)
         self.rough = table.rough_probabilities()
 
     @cached_property

@@ -122,7 +122,7 @@ class NameHits:
         self._facts = np.frombuffer(facts, np.float32).reshape(-1, len(FACTS)).T
         self.fact = self.facts_at(slice(-1))
         """For each row of `bounds`."""
-        self.whole = (self.fact["exact"] > 0) & (self.fact["form"] <= NameForm.INVERTED)
+        self.whole = (self.fact["exact"] > 0) & (self.fact["form"] <= NameForm.INVERTED.value)
         vocabulary = passage.vocabulary
         self.word_counts = _counts_by_stem(vocabulary.words, finder.index)[vocabulary.word_at].T
         """A column for each word, of the counts that the knowledge base gives."""

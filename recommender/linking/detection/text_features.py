@@ -4,7 +4,7 @@ import numpy as np
 
 from kb.entity import Match
 from recommender.linking.annotation_stats import AnnotationStats, Label
-from recommender.linking.arrays import numbered
+from recommender.linking.arrays import columns_of, numbered
 from recommender.linking.candidates.candidate_sets import case_conflict
 from recommender.linking.detection.hit_features import hit_features
 from recommender.linking.detection.name_hits import lower_case_share
@@ -221,7 +221,7 @@ def annotation_features(spans: Proposals) -> Columns:
             _against(spans.texts[text], keys[text], key, edits, stats) for text, key, edits in pairs
         ]
         like = sightings.strings([key for _, key, _ in pairs])
-        columns[:, learnt] = np.concatenate([np.transpose(rows), like])[:, pair_of]
+        columns[:, learnt] = np.concatenate([columns_of(rows), like])[:, pair_of]
     uses, edits, same_case, conflict, like_taken, like_passed = columns
     same = (places >= 0) & (edits == 0)
     taken, passed = sightings.strings(keys)[:, spans.twin]

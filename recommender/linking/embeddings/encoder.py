@@ -100,14 +100,14 @@ class Encoder:
         parts = self._threads.map(self._encode, _chunks(texts, _BULK_TEXTS))
         return np.concatenate([np.empty((0, self.dimensions), np.float32), *parts])
 
-    def start(self, texts: Iterable[str]) -> list[Future[Vectors]]:
+    def start(self, texts: Iterable[str], spare_a_core: bool = False) -> list[Future[Vectors]]:
         """Other threads work on these, while the caller gets on with something else."""
         texts = list(texts)
         with self._lock:
             futures = {text: self._cache.get(text) or Future() for text in texts}
             new = sorted((text for text in futures if text not in self._cache), key=len)
             self._cache.update(futures)
-        size = min(len(new) // self._thread_count + 1, _AWAITED_TEXTS)
+        size = min(len(new) // max(self._thread_count - spare_a_core, 1) + 1, _AWAITED_TEXTS)
         for chunk in _chunks(new, size):
             self._threads.submit(self._answer, {text: futures[text] for text in chunk})
         return [futures[text] for text in texts]

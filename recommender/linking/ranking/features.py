@@ -6,6 +6,7 @@ from math import log, log1p
 import numpy as np
 
 from recommender.linking.annotation_stats import Label
+from recommender.linking.arrays import columns_of
 from recommender.linking.candidates.candidate_sets import COLUMN, STATIC_FEATURES
 from recommender.linking.context import Context
 from recommender.linking.features import (
@@ -65,7 +66,7 @@ def mention_features(table: CandidateFeatures) -> Columns:
     """Mostly equal for a group's candidates, so they weigh against NIL."""
     passage = table.context.passage
     rows = [(g.key.count(" "), len(g.key), *g.spans[0], g.abbreviated) for g in table.groups]
-    spaces, length, start, stop, abbreviated = np.array(rows)[table.group_of].T
+    spaces, length, start, stop, abbreviated = columns_of(rows, np.intp)[:, table.group_of]
     last = np.maximum(stop - 1, start).clip(max=len(passage) - 1)
     frequency = passage.frequency[last] * (spaces == 0)
     whole, any_form = (
@@ -159,7 +160,7 @@ def entity_history_features(table: CandidateFeatures) -> Columns:
         )
         for e in table.entities
     ]
-    used, parents, types, in_similar, parent_in_similar, in_nearest = np.array(rows).T
+    used, parents, types, in_similar, parent_in_similar, in_nearest = columns_of(rows)
     return {
         "entity_used": used > 0,
         "entity_uses": np.log1p(used),
@@ -192,7 +193,7 @@ def metadata_features(table: CandidateFeatures) -> Columns:
         )
         for group, e in zip(table.group_of.tolist(), table.entities, strict=True)
     ]
-    type_fit, correspondent, too_late, gone = np.array(rows).T
+    type_fit, correspondent, too_late, gone = columns_of(rows)
     return {
         "type_fit": type_fit,
         "correspondent": correspondent,
@@ -214,7 +215,7 @@ def metadata_features(table: CandidateFeatures) -> Columns:
 def standing_features(table: CandidateFeatures) -> Columns:
     """How far each candidate trails the group's best. Trees cannot see this for themselves."""
     firsts = (table.counts.cumsum() - table.counts)[table.counts > 0]
-    values = table.features[table.candidate_rows][:, [COLUMN[name] for name in _RELATIVE]]
+    values = table.features[table.candidate_rows[:, None], [COLUMN[name] for name in _RELATIVE]]
     best = np.maximum.reduceat(values, firsts).repeat(table.counts[table.counts > 0], axis=0)
     behind = dict(zip(standing_features.bounds, (values - best).T, strict=False))
     short = np.array([len(group.key) <= _SYMBOL for group in table.groups])[table.group_of]

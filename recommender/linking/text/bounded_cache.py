@@ -1,5 +1,6 @@
 """A cache for values that are cheap to make and read thousands of times in a prediction."""
 
+from collections.abc import Iterable
 from typing import TypeVar
 
 Key = TypeVar("Key")
@@ -16,3 +17,8 @@ class BoundedCache(dict[Key, Value]):
         if len(self) >= self._size:
             self.clear()
         super().__setitem__(key, value)
+
+    def add(self, keys: Iterable[Key], values: Iterable[Value]) -> None:
+        if len(self) >= self._size:
+            self.clear()
+        self.update(zip(keys, values, strict=True))

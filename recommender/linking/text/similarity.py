@@ -1,9 +1,11 @@
 """How alike a mention and a name are in spelling, for many pairs at once."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import accumulate, chain, compress
+from operator import itemgetter, ne
+from struct import Struct
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,8 @@ from rapidfuzz.process import cpdist
 
 from kb.names import GREEK_LETTERS
 from kb.names.inflection import ROMAN_NUMERALS, inflects, spelling
-from recommender.linking.arrays import Floats, Ints, ranges
+from recommender.compiled import INTEGER, compiled_for, reads
+from recommender.linking.arrays import Floats, Ints, numbered
 from recommender.linking.features import EITHER, FOR, Columns, by_hand, features
 
 Idf = Callable[[Sequence[str]], Floats]
@@ -24,19 +27,25 @@ _UNSTEADY = re.compile(r"(?<=.)[aeiouyαεηιουωаеиоуыэюя]|(\D)(?=\
 _SAME_WORD = 0.9
 _RESPACED = 0.85
 _WORDS_COMPARED = 24
+_FACTS = Struct("4q")
+_LENGTH, _LETTERS, _NUMBERS, _SKELETON = range(4)
 
 
 @lru_cache(maxsize=1 << 16)
+def _word_facts(word: str) -> bytes:
+    """Its length, whether it is all letters, whether it numbers something, and its skeleton.
+
+    Vowels and doubled letters are what old, regional and careless spellings vary most.
+    """
+    plain = ROMAN_NUMERALS.get(word, word)
+    numbers = word in _NUMERALS or _DIGITS.search(word) is not None
+    return _FACTS.pack(len(plain), plain.isalpha(), numbers, hash(_UNSTEADY.sub("", plain)))
+
+
 def _numbers(key: str) -> int:
     """Greek letters number things too."""
     numerals = [_NUMERALS[word] for word in key.split(" ") if word in _NUMERALS]
     return hash(frozenset(_DIGITS.findall(key) + numerals))
-
-
-@lru_cache(maxsize=1 << 16)
-def _skeleton(word: str) -> int:
-    """Vowels and doubled letters are what old, regional and careless spellings vary most."""
-    return hash(_UNSTEADY.sub("", word))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -46,59 +55,102 @@ def _same_word(written: str, listed: str) -> float:
     return (_SAME_WORD + 0.01) * inflects(written, listed)
 
 
-@lru_cache(maxsize=1 << 16)
-def _with_digits(key: str) -> str:
+def _with_digits(words: Iterable[str]) -> list[str]:
     """In place of Roman numerals."""
-    return " ".join([ROMAN_NUMERALS.get(word, word) for word in key.split(" ")])
+    return [ROMAN_NUMERALS.get(word, word) for word in words]
 
 
-def _objects(texts: Sequence[str]) -> NDArray[np.object_]:
-    return np.array(texts, object)
+def _objects(texts: Iterable[str]) -> NDArray[np.object_]:
+    return np.fromiter(texts, object)
 
 
 class _Keys:
     """Distinct keys and their words, as arrays that pairs of key numbers can index."""
 
-    def __init__(self, keys: Sequence[str], idf: Idf) -> None:
+    def __init__(self, keys: list[str], idf: Idf) -> None:
         split = [key.split(" ")[:_WORDS_COMPARED] for key in keys]
-        numbered: dict[str, int] = {}
-        self.words = np.array([numbered.setdefault(w, len(numbered)) for w in chain(*split)])
-        self.vocabulary = _objects([ROMAN_NUMERALS.get(word, word) for word in numbered])
-        self.word_lengths = np.fromiter(map(len, self.vocabulary), np.intp)
-        self.letters = np.fromiter(map(str.isalpha, self.vocabulary), bool)
-        self.skeletons = np.fromiter(map(_skeleton, self.vocabulary), np.int64)
-        self.weights = idf(list(numbered))
-        self.sizes = np.fromiter(map(len, split), np.intp)
-        self.starts = self.sizes.cumsum() - self.sizes
-        self.joined = _objects([_with_digits(key).replace(" ", "") for key in keys])
-        self.lengths = np.fromiter(map(len, self.joined), np.intp)
+        vocabulary, self.words = numbered(list(chain.from_iterable(split)))
+        self.vocabulary = _objects(_with_digits(vocabulary))
+        self.facts = np.frombuffer(b"".join(map(_word_facts, vocabulary)), np.int64).reshape(-1, 4)
+        self.weights = idf(list(vocabulary))[self.words]
+        self.bounds = np.fromiter(accumulate(map(len, split), initial=0), np.intp)
         self.sorted = _objects([" ".join(sorted(words)) for words in split])
-        self.numbers = np.fromiter(map(_numbers, keys), np.int64)
+        self.joined = _objects([key.replace(" ", "") for key in keys])
+        self.numbers = np.zeros(len(keys), np.int64)
+        numbering = np.maximum.reduceat(self.facts[self.words, _NUMBERS], self.bounds[:-1])
+        for row in numbering.nonzero()[0].tolist():
+            self.numbers[row] = _numbers(keys[row])
+            self.joined[row] = "".join(_with_digits(keys[row].split(" ")))
+        self.lengths = np.fromiter(map(len, self.joined), np.intp)
 
     def word_likeness(self, left: Ints, right: Ints) -> Floats:
         """1 for equal words, less for variant spellings and endings, 0 for unrelated ones."""
         a, b = self.vocabulary[left], self.vocabulary[right]
-        shorter = np.minimum(self.word_lengths[left], self.word_lengths[right])
         ratio = cpdist(a, b, scorer=Indel.normalized_similarity)
-        shared = cpdist(a, b, scorer=Prefix.similarity)
-        stem = 0.75 * (shared >= np.maximum(3, np.minimum(shorter, 6)))
-        respelt = 0.85 * ((self.skeletons[left] == self.skeletons[right]) & (shorter > 3))
-        alike = np.maximum.reduce([(ratio - 0.5) * 2, stem, respelt])
-        initial = 0.7 * ((self.word_lengths[left] == 1) & (shared == 1) & self.letters[left])
-        alike = np.where(shorter < 3, np.maximum(ratio == 1, initial), alike)
-        rows = np.flatnonzero((ratio >= 0.5) & (alike < _SAME_WORD + 0.05) & (shorter >= 3))
-        pairs = zip(a[rows].tolist(), b[rows].tolist(), strict=True)
-        alike[rows] = np.maximum(
-            alike[rows].clip(max=_SAME_WORD - 0.02), [_same_word(*pair) for pair in pairs]
-        )
+        shared = cpdist(a, b, scorer=Prefix.similarity, dtype=np.int64)
+        alike, near = _by_letters(self.facts, left, right, ratio, shared)
+        same = np.fromiter(map(_same_word, a[near], b[near]), float)
+        alike[near] = np.maximum(np.minimum(alike[near], _SAME_WORD - 0.02), same)
         return alike
 
-    def covered(self, owners: Ints, likeness: Floats) -> Floats:
-        """The idf-weighted mean of `likeness`, which has a value for each word of each owner."""
-        sizes = self.sizes[owners]
-        weights = self.weights[self.words[ranges(self.starts[owners], sizes)]]
-        firsts = sizes.cumsum() - sizes
-        return np.add.reduceat(likeness * weights, firsts) / np.add.reduceat(weights, firsts)
+
+@compiled_for(reads(np.int64, 2), reads(np.intp), reads(np.intp), reads(np.float32), reads(np.int64))
+def _by_letters(
+    facts: Ints, left: Ints, right: Ints, ratio: Floats, shared: Ints
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """The likeness of each pair of words, and whether they are near enough to be forms of one."""
+    alike, near = np.zeros(len(left)), np.zeros(len(left), np.bool_)
+    for pair in range(len(left)):
+        a, b = facts[left[pair]], facts[right[pair]]
+        shorter = min(a[_LENGTH], b[_LENGTH])
+        if shorter < 3:
+            initial = a[_LENGTH] == 1 and shared[pair] == 1 and a[_LETTERS] == 1
+            alike[pair] = 1 if ratio[pair] == 1 else 0.7 * initial
+        else:
+            stem = shared[pair] >= min(shorter, 6)
+            respelt = a[_SKELETON] == b[_SKELETON] and shorter > 3
+            alike[pair] = max((ratio[pair] - 0.5) * 2, 0.75 * stem, 0.85 * respelt)
+            near[pair] = ratio[pair] >= 0.5 and alike[pair] < _SAME_WORD + 0.05
+    return alike, near
+
+
+@compiled_for(reads(np.intp), reads(np.intp), reads(np.intp), reads(np.intp), INTEGER)
+def _cells(left: Ints, right: Ints, bounds: Ints, words: Ints, vocabulary: int) -> Ints:
+    """Every word of the mention against every word of the name, pair after pair."""
+    sizes = bounds[1:] - bounds[:-1]
+    cells, cell = np.empty((sizes[left] * sizes[right]).sum(), np.intp), 0
+    for pair in range(len(left)):
+        for mine in range(bounds[left[pair]], bounds[left[pair] + 1]):
+            for theirs in range(bounds[right[pair]], bounds[right[pair] + 1]):
+                cells[cell] = words[mine] * vocabulary + words[theirs]
+                cell += 1
+    return cells
+
+
+@compiled_for(reads(np.intp), reads(np.intp), reads(np.intp), reads(float), reads(float))
+def _coverage(left: Ints, right: Ints, bounds: Ints, weights: Floats, cells: Floats) -> Floats:
+    """Rows: mention and name covered, by IDF; the first and last cell; the least in word order."""
+    found, best = np.zeros((5, len(left))), np.empty((2, _WORDS_COMPARED))
+    cell = 0
+    for pair in range(len(left)):
+        firsts = bounds[left[pair]], bounds[right[pair]]
+        sizes = bounds[left[pair] + 1] - firsts[0], bounds[right[pair] + 1] - firsts[1]
+        found[2, pair], found[4, pair], best[:] = cells[cell], sizes[0] == sizes[1], 0
+        for mine in range(sizes[0]):
+            for theirs in range(sizes[1]):
+                best[0, mine] = max(best[0, mine], cells[cell])
+                best[1, theirs] = max(best[1, theirs], cells[cell])
+                if mine == theirs:
+                    found[4, pair] = min(found[4, pair], cells[cell])
+                cell += 1
+        found[3, pair] = cells[cell - 1]
+        for side in range(2):
+            covered = total = 0.0
+            for word in range(sizes[side]):
+                covered += best[side, word] * weights[firsts[side] + word]
+                total += weights[firsts[side] + word]
+            found[side, pair] = covered / total
+    return found
 
 
 class KeyPairs(NamedTuple):
@@ -125,60 +177,43 @@ class KeyPairs(NamedTuple):
 )
 def spelling_features(pairs: KeyPairs) -> Columns:
     """All are 1 for equal keys."""
-    columns = {name: np.ones(len(pairs.names), np.float32) for name in spelling_features.bounds}
-    left, right = _objects(pairs.mentions), _objects(pairs.names)
-    if len(rows := np.flatnonzero(left != right)):
-        for name, values in _compare(left[rows].tolist(), right[rows].tolist(), pairs.idf).items():
-            columns[name][rows] = values
-    return columns
+    values = np.ones((len(spelling_features.bounds), len(pairs.names)), np.float32)
+    if any(unequal := list(map(ne, pairs.mentions, pairs.names))):
+        keys = [*compress(pairs.mentions, unequal), *compress(pairs.names, unequal)]
+        values[:, unequal] = itemgetter(*spelling_features.bounds)(_compare(keys, pairs.idf))
+    return dict(zip(spelling_features.bounds, values, strict=True))
 
 
-def _compare(mentions: list[str], names: list[str], idf: Idf) -> Columns:
-    numbered: dict[str, int] = {}
-    left = np.array([numbered.setdefault(key, len(numbered)) for key in mentions])
-    right = np.array([numbered.setdefault(key, len(numbered)) for key in names])
-    keys = _Keys(list(numbered), idf)
-
-    # Every word of the mention against every word of the name, pair after pair.
-    left_sizes, right_sizes = keys.sizes[left], keys.sizes[right]
-    row_sizes = right_sizes.repeat(left_sizes)
-    left_words = keys.words[ranges(keys.starts[left], left_sizes)].repeat(row_sizes)
-    right_words = keys.words[ranges(keys.starts[right].repeat(left_sizes), row_sizes)]
-    distinct, back = np.unique(left_words * len(keys.vocabulary) + right_words, return_inverse=True)
-    cells = keys.word_likeness(*np.divmod(distinct, len(keys.vocabulary)))[back]
-    by_left_word = np.maximum.reduceat(cells, row_sizes.cumsum() - row_sizes)
-    by_right_word = np.zeros(right_sizes.sum(), cells.dtype)
-    right_firsts = right_sizes.cumsum() - right_sizes
-    np.maximum.at(by_right_word, ranges(right_firsts.repeat(left_sizes), row_sizes), cells)
+def _compare(both: list[str], idf: Idf) -> Columns:
+    """The first half of the keys with the second."""
+    distinct, numbers = numbered(both)
+    keys, (left, right) = _Keys(list(distinct), idf), numbers.reshape(2, -1)
+    cells = _cells(left, right, keys.bounds, keys.words, len(keys.vocabulary))
+    word_pairs, back = np.unique(cells, return_inverse=True)
+    likeness = keys.word_likeness(*np.divmod(word_pairs, len(keys.vocabulary)))[back]
+    by_words = _coverage(left, right, keys.bounds, keys.weights, likeness)
 
     mention, name = keys.joined[left], keys.joined[right]
     alike = cpdist(mention, name, scorer=Indel.normalized_similarity)
-    numbers_agree = keys.numbers[left] == keys.numbers[right]
+    numbers_agree, sizes = keys.numbers[left] == keys.numbers[right], keys.bounds[1:] - keys.bounds[:-1]
     # "Castle Kevyn" shares no word with "Castlekevin", yet all of it is there.
-    respaced = (left_sizes != right_sizes) & (abs(keys.lengths[left] - keys.lengths[right]) < 2)
+    respaced = (sizes[left] != sizes[right]) & (abs(keys.lengths[left] - keys.lengths[right]) < 2)
     as_one_word = (2 * alike - 1) * (respaced & numbers_agree & (alike >= _RESPACED))
-    mention_covered = np.maximum(keys.covered(left, by_left_word), as_one_word)
-    name_covered = np.maximum(keys.covered(right, by_right_word), as_one_word)
-    grid_sizes = left_sizes * right_sizes
-    grid_ends = grid_sizes.cumsum()
-    firsts, places = grid_ends - grid_sizes, ranges(np.zeros_like(left_sizes), left_sizes)
-    diagonal = firsts.repeat(left_sizes) + places * row_sizes + np.minimum(places, row_sizes - 1)
-    in_order = np.minimum.reduceat(cells[diagonal], left_sizes.cumsum() - left_sizes)
+    mention_covered, name_covered, first_word, last_word = np.maximum(by_words[:4], as_one_word)
+    in_order = by_words[4]
     return {
         "spelling": alike,
         "sorted_spelling": cpdist(
             keys.sorted[left], keys.sorted[right], scorer=Indel.normalized_similarity
         ),
         "jaro_winkler": cpdist(mention, name, scorer=JaroWinkler.similarity),
-        "prefix": cpdist(mention, name, scorer=Prefix.similarity) == keys.lengths[left],
+        "prefix": np.fromiter(map(str.startswith, name, mention), bool),
         "mention_covered": mention_covered,
         "name_covered": name_covered,
         "both_covered": mention_covered * name_covered,
-        "same_words": np.maximum(
-            in_order * (in_order >= _SAME_WORD) * (left_sizes == right_sizes), alike == 1
-        ),
-        "first_word": np.maximum(cells[firsts], as_one_word),
-        "last_word": np.maximum(cells[grid_ends - 1], as_one_word),
+        "same_words": np.maximum(in_order * (in_order >= _SAME_WORD), alike == 1),
+        "first_word": first_word,
+        "last_word": last_word,
         "numbers_agree": numbers_agree,
-        "nearly_equal": (alike - 0.8).clip(0) * 5,
+        "nearly_equal": np.maximum(alike - 0.8, 0) * 5,
     }
