@@ -14,7 +14,7 @@ POSTINGS_BUDGET = 30_000
 FEWEST_TRIGRAMS = 6
 BUDGET_IF_KNOWN = 6_000
 FEWEST_IF_KNOWN = 2
-MOST_TRIGRAMS = 32
+MOST_TRIGRAMS = 12
 
 
 def build_trigrams(keys: Iterable[tuple[str, int]], folder: Path) -> None:

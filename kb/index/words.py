@@ -79,17 +79,22 @@ def _under(length: int) -> str:
     return chr(ord("0") + length)
 
 
+@lru_cache(maxsize=1 << 8)
+def _stems(written: int) -> list[tuple[str, int]]:
+    """Where the words are filed of which one of this length may be a form; the letters shared."""
+    lengths = range(written - LONGEST_ADDED, written + LONGEST_DROPPED + 1)
+    stems = ((listed, stem_length(written, listed)) for listed in lengths)
+    return [(_under(listed), stem) for listed, stem in stems if stem <= min(written, listed)]
+
+
 def _forms(word: str, spellings: Trie) -> list[str]:
     """The indexed words of which this one may be a form."""
     spelt = spelling(word)
-    whole = [spelt, *map(spelling, without_prefix(word))]
-    starts = [f"{_under(len(one))}{one} " for one in whole]
+    starts = [f"{_under(len(one))}{one} " for one in (spelt, *map(spelling, without_prefix(word)))]
     if spelt.isalpha():
-        for length in range(len(spelt) - LONGEST_ADDED, len(spelt) + LONGEST_DROPPED + 1):
-            if (stem := stem_length(len(spelt), length)) <= min(len(spelt), length):
-                starts.append(_under(length) + spelt[:stem])
-    found = (spellings.keys(start)[:_MOST_FORMS] for start in starts)
-    return [filed.partition(" ")[2] for some in found for filed in some]
+        starts += [under + spelt[:stem] for under, stem in _stems(len(spelt))]
+    found = filter(None, map(spellings.keys, starts))
+    return [filed.partition(" ")[2] for some in found for filed in some[:_MOST_FORMS]]
 
 
 class WordIndex:
@@ -161,6 +166,8 @@ class WordIndex:
         if len(words) > 1 and (joined := self._keys.get("".join(words))) is not None:
             numbers.insert(0, joined)
         found = {number: self._keys.restore_key(number) for number in numbers if number != but}
+        if len(found) < 2:
+            return list(found)
         nearest = process.extract(key, found, scorer=fuzz.token_sort_ratio, limit=limit)
         return [number for _, _, number in nearest]
 

@@ -21,6 +21,8 @@ WORD = regex.compile(
     _PLAIN_WORD + rf"|{_RUN}(?:{_BROKEN_LINE}{_RUN})*|{_POSSESSIVE}|(?=[^\s\p{{Cc}}\p{{Cf}}])\X",
     regex.VERSION1,
 )
+AT_WORDS = regex.compile(f"({WORD.pattern})", WORD.flags)
+"""Splits a text into its words and what lies between them."""
 
 # Accents and optional vowel points go. The marks of Indic scripts and kana spell the word and stay,
 # as does the sharp that tells C# from C.
@@ -61,4 +63,4 @@ def name_key(name: str) -> str:
     """The form in which names are compared: folded words joined by single spaces."""
     if name.isascii() and "'" not in name and "\n" not in name and "- " not in name:
         return " ".join(_ASCII_WORD.findall(name.lower()))  # the same, five times as fast
-    return " ".join(filter(None, map(fold, WORD.findall(name))))
+    return " ".join(filter(None, map(fold, WORD.findall(name, concurrent=False))))

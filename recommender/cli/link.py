@@ -87,7 +87,6 @@ def command(
     from recommender.corpora.outputs import FOLDER_FORMS, check_targets
     from recommender.corpora.sources import TEXTS, find_sources
     from recommender.linking.method import BEST_ONLY
-    from recommender.services.runtime import import_for_prediction
 
     if train and project is not None:
         raise click.UsageError("Give either --train or --project.")
@@ -99,8 +98,6 @@ def command(
     form = form or _form_of(output, is_folder, sources)
     check_targets(form, output, sources, [*train, *settings.input_files], force)
 
-    if not train and project is None and user is None:
-        import_for_prediction()
     linkwright = offline.open_linkwright(settings, recommender)
     stored = not train and (project is not None or user is not None)
     if not (linkwright.kb_names or train or stored):

@@ -234,7 +234,8 @@ class AnnotationStats:
         return self._all.word_uses
 
     def links(self, key: str) -> dict[Label, int]:
-        return _less(self._all.links.get(key, {}), self._held_out.links.get(key))
+        links, held_out = self._all.links.get(key, {}), self._held_out.links
+        return _less(links, held_out[key]) if key in held_out else links
 
     def links_to(self, label: str) -> list[tuple[str, Label]]:
         counts = ((key, labels.get(label, 0)) for key, labels in self._all.links.items())

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from recommender.documents import Candidate, Mention
 from recommender.linking import hyperparameters as limits
-from recommender.linking.arrays import Floats
 from recommender.linking.baselines.matcher import tags_for
 from recommender.linking.context import Context
 from recommender.linking.explanations import Explainer
@@ -36,6 +36,13 @@ class _Ranking(NamedTuple):
     namesakes: dict[str, float]
     """The probability of each entity that has the mention as a name."""
     knows_nil: bool
+
+
+class _Rows(NamedTuple):
+    order: list[int]
+    """Group by group: NIL, then the likeliest first."""
+    shares: list[float]
+    named: list[bool]
 
 
 @dataclass(frozen=True)
@@ -87,35 +94,40 @@ class Pipeline:
             ]
         table = final_table(context, groups)
         probabilities = self.ranker.probabilities(table)
-        explainer = Explainer(table, probabilities)
-        return [self._ranking(table, probabilities, explainer, n) for n in range(len(groups))]
-
-    def _ranking(
-        self, table: CandidateFeatures, probabilities: Floats, explainer: Explainer, number: int
-    ) -> _Ranking:
-        group, history = table.groups[number], table.context.history
-        shares = probabilities[table.rows_of(number)] * history.stats.labels_per_span(group.key)
-        order = np.argsort(-shares, kind="stable")[: self.offer.candidates]
-        values = table.features[table.rows_of(number)]
+        explainer, stats = Explainer(table, probabilities), context.stats
+        per_span = np.array([stats.labels_per_span(group.key) for group in groups])
+        shares = probabilities * per_span[table.owners]
+        shares[table.starts] = np.inf
         # A surname's bearers are namesakes too, unless someone is called just that.
-        named = values[:, _WHOLE_NAME] > 0
-        named = named if named.any() else values[:, _SAME_WORDS] > 0
-        candidates: list[Candidate] = []
-        for row, share in zip(order.tolist(), shares[order].tolist(), strict=True):
-            wanted = (
-                not candidates or group.drawn or named[row] or share >= limits.RIVAL_PROBABILITY
-            )
+        whole = (table.best("whole_name") > 0)[table.owners]
+        named = (
+            table.features[np.arange(len(shares)), np.where(whole, _WHOLE_NAME, _SAME_WORDS)] > 0
+        )
+        rows = _Rows(table.order(shares).tolist(), shares.tolist(), named.tolist())
+        knows_nil = (probabilities[table.starts] > 0).tolist()
+        return [
+            _Ranking(*self._candidates(table, rows, explainer, n), nil)
+            for n, nil in enumerate(knows_nil)
+        ]
+
+    def _candidates(
+        self, table: CandidateFeatures, rows: _Rows, explainer: Explainer, number: int
+    ) -> tuple[list[Candidate], dict[str, float]]:
+        drawn, unknown_ids = table.groups[number].drawn, table.context.history.unknown_ids
+        own, matches, candidates = table.rows_of(number), table.matches[number], list[Candidate]()
+        for row in rows.order[own][: self.offer.candidates]:
+            share, place = rows.shares[row], row - own.start
+            wanted = not candidates or drawn or rows.named[row] or share >= limits.RIVAL_PROBABILITY
             if share and wanted:
-                unknown = table.matches[number][row].entity.iri in history.unknown_ids
+                unknown = matches[place].entity.iri in unknown_ids
                 score = min(share, limits.UNKNOWN_ID_PROBABILITY if unknown else 1)
-                candidates.append(explainer.candidate(number, row, score))
+                candidates.append(explainer.candidate(number, place, score))
         candidates.sort(key=lambda candidate: -candidate.score)
-        matches = table.matches[number]
-        namesakes = {matches[row].entity.iri: shares[row] for row in np.flatnonzero(named).tolist()}
-        return _Ranking(candidates, namesakes, bool(probabilities[table.starts[number]]))
+        namesakes = compress(zip(matches, rows.shares[own], strict=True), rows.named[own])
+        return candidates, {match.entity.iri: share for match, share in namesakes}
 
     def _offered(self, ranking: _Ranking, probability: float) -> tuple[Candidate, ...]:
-        scored = (c._replace(score=c.score * probability) for c in ranking.candidates)
+        scored = (Candidate(*c[:3], c.score * probability, *c[4:]) for c in ranking.candidates)
         return tuple(candidate for candidate in scored if candidate.score >= self.offer.min_score)
 
     def _shown(self, found: _Found, ranking: _Ranking, maturity: float) -> Iterator[Mention]:

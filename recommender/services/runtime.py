@@ -4,10 +4,11 @@ import ctypes
 import gc
 import importlib
 import os
-import sys
 import threading
 
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+KEPT_BYTES = 32 << 20
+"""Freed memory that stays with the process, since fresh pages cost more than reading a request."""
 _libc = ctypes.CDLL(None)
 _importing = threading.Lock()
 
@@ -23,6 +24,8 @@ def keep_small() -> None:
     # glibc gives each thread a heap of its own, which keeps the size of its largest request.
     if hasattr(_libc, "mallopt"):
         _libc.mallopt(_M_ARENA_MAX, 2)
+        _libc.mallopt(_M_MMAP_THRESHOLD, KEPT_BYTES)
+        _libc.mallopt(_M_TRIM_THRESHOLD, 2 * KEPT_BYTES)
 
 
 def return_freed_memory() -> None:
@@ -35,17 +38,3 @@ def import_numeric_libraries() -> None:
     with _importing:
         for name in ("lightgbm", "scipy.optimize", "sklearn.linear_model"):
             importlib.import_module(name)
-
-
-def import_for_prediction() -> None:
-    """For a process that never fits, before its threads start.
-
-    LightGBM loads scikit-learn if it can, for wrappers that we do not use. That would be most of
-    its import time and memory.
-    """
-    loaded = sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
-    try:
-        importlib.import_module("lightgbm")
-    finally:
-        if loaded is None:
-            del sys.modules["sklearn"]

@@ -11,6 +11,7 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    bindparam,
     delete,
     select,
 )
@@ -48,6 +49,9 @@ class Fit(NamedTuple):
     importance: dict[str, float]
 
 
+_CHECKSUM = select(_models.c.checksum).where(_models.c.owner == bindparam("owner"))
+
+
 class Models:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -58,7 +62,7 @@ class Models:
         return {ModelKey.of(row): Fit(*row[-len(figures) :]) for row in rows}
 
     def checksum(self, connection: Connection, key: ModelKey) -> str | None:
-        return connection.scalar(select(_models.c.checksum).where(_models.c.owner == key.digest))
+        return connection.scalar(_CHECKSUM, {"owner": key.digest})
 
     def read(self, connection: Connection, key: ModelKey) -> bytes:
         found = select(_models.c.checksum, _models.c.data).where(_models.c.owner == key.digest)

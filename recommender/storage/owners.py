@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -80,6 +81,7 @@ def owner_column() -> Column[str]:
     return Column("owner", Text, reference, primary_key=True)
 
 
+@lru_cache(256)
 def matching(**fields: str | None) -> ColumnElement[bool]:
     """A field that is None matches anything."""
     stated = {name: owners.c[name] == value for name, value in fields.items() if value is not None}

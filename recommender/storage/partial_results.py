@@ -3,7 +3,7 @@
 import time
 
 import msgspec
-from sqlalchemy import Column, Double, LargeBinary, Table, Text, select
+from sqlalchemy import Column, Double, LargeBinary, Table, Text, bindparam, select
 
 from recommender.documents import Mention
 from recommender.storage.database import Database
@@ -20,6 +20,10 @@ _partial_results = Table(
     Column("text", Text, primary_key=True),
     Column("made", Double, nullable=False),
     Column("data", LargeBinary, nullable=False),
+)
+_FRESH = select(_partial_results.c.data).where(
+    *(column == bindparam(column.name) for column in _partial_results.primary_key),
+    _partial_results.c.made > bindparam("since"),
 )
 
 
@@ -40,10 +44,8 @@ class PartialResults:
         self._row = {"owner": key.digest, "offered_by": recommender, "text": text_digest(text)}
 
     def load(self) -> Progress | None:
-        fresh = _partial_results.c.made > time.time() - _KEPT_SECONDS
-        found = select(_partial_results.c.data).filter_by(**self._row).where(fresh)
         with self._database.read() as connection:
-            data = connection.scalar(found)
+            data = connection.scalar(_FRESH, self._row | {"since": time.time() - _KEPT_SECONDS})
         return msgspec.msgpack.decode(data, type=Progress) if data else None
 
     def save(self, progress: Progress) -> None:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Double,
+    Executable,
     Integer,
     LargeBinary,
     Table,
@@ -150,10 +151,8 @@ class Snapshots:
 
     def find(self, connection: Connection, which: ColumnElement[bool]) -> list[Snapshot]:
         """Most recently trained first."""
-        figures = [_snapshots.c[name] for name in Snapshot._fields[1:]]
-        found = select(owners, *figures).join(_snapshots).where(which)
-        rows = connection.execute(found.order_by(_snapshots.c.updated.desc()))
-        return [Snapshot(ModelKey.of(row), *row[-len(figures) :]) for row in rows]
+        rows = connection.execute(_newest_first(which))
+        return [Snapshot(ModelKey.of(row), *row[len(owners.c) :]) for row in rows]
 
     def manifest(self, connection: Connection, key: ModelKey) -> Manifest:
         data = connection.scalar(
@@ -225,6 +224,14 @@ class Snapshots:
         if times:
             connection.execute(_snapshots.update().where(theirs).values(times))
         return Replaced(new != old, "documents" not in parts)
+
+
+@lru_cache(256)
+def _newest_first(which: ColumnElement[bool]) -> Executable:
+    """Cached, as every prediction asks, and building it takes longer than running it."""
+    figures = [_snapshots.c[name] for name in Snapshot._fields[1:]]
+    found = select(owners, *figures).join(_snapshots).where(which)
+    return found.order_by(_snapshots.c.updated.desc())
 
 
 def _among(key: ModelKey, digests: Collection[str]) -> Iterator[ColumnElement[bool]]:

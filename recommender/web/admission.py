@@ -7,7 +7,7 @@ from flask import g, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from recommender.errors import Unavailable
-from recommender.services.runtime import return_freed_memory
+from recommender.services.runtime import KEPT_BYTES, return_freed_memory
 from recommender.web.access import HEALTH
 
 MOST_REQUESTS = 40
@@ -31,16 +31,16 @@ class _Budget:
         if size <= self._small:
             return
         # Capped, so that huge requests go one at a time and leave room for ordinary ones.
-        size = min(size, self._total * 2 // 3)
+        size, large = min(size, self._total * 2 // 3), size > KEPT_BYTES
         timeout = _PREDICT_QUEUE_SECONDS if request.endpoint == _PREDICT else _QUEUE_SECONDS
         with self._room:
             if not self._room.wait_for(lambda: self._used + size <= self._total, timeout):
                 raise _busy()
             self._used += size
-        until.callback(self._give_back, size)
+        until.callback(self._give_back, size, large)
 
-    def _give_back(self, size: int) -> None:
-        if size > self._total // 4:
+    def _give_back(self, size: int, large: bool) -> None:
+        if large:
             return_freed_memory()
         with self._room:
             self._used -= size

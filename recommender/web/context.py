@@ -40,7 +40,7 @@ def base_url() -> str:
 def read_body() -> bytes:
     """Flask's `get_data` takes small steps and copies the whole once more at the end."""
     body = BytesIO()
-    shutil.copyfileobj(request.stream, body, 1 << 20)
+    shutil.copyfileobj(request.stream, body, 1 << 18)
     current_app.extensions["admission"].body_read(body.tell())
     return body.getvalue()
 

@@ -19,9 +19,9 @@ from recommender.linking.candidates.candidate_sets import (
     EMPTY,
     CandidateSet,
     Pairs,
-    closest_name,
     Query,
     cached_key,
+    closest_name,
     describe,
     in_closest_form,
     one_per_entity,
@@ -38,7 +38,7 @@ from recommender.linking.text.bounded_cache import BoundedCache
 
 _INEXACT_NAMESAKES = 8
 _RAREST_WORD_NAMES = 6
-_NEAREST_NAMES = {False: 10, True: 15}
+_NEAREST_NAMES = {False: 6, True: 15}
 _CACHED_CANDIDATES = 120_000
 _LANGUAGES = 4
 _LONGEST_QUERY = 200
@@ -63,7 +63,7 @@ class CandidateFinder:
         self.kb = kb
         self.embeddings = embeddings
         self.name_hits = lru_cache(_LANGUAGES)(lambda _language: BoundedCache[str, Any](30_000))
-        self.passages: BoundedCache[int, Any] = BoundedCache(24)
+        self.passages: BoundedCache[tuple, Any] = BoundedCache(24)
         """For the detector, which keeps here what it knows of runs of words and of passages."""
         self._branches: BoundedCache[str, tuple[str, ...]] = BoundedCache(20_000)
         self._idf: BoundedCache[str, float] = BoundedCache(50_000)
@@ -202,11 +202,13 @@ class CandidateFinder:
         else:
             similar = self._similar(queries, 6, 4, 2, deadline)
             found = [some + more for some, more in zip(found, similar, strict=True)]
-        encoded = {}
-        for number, future in zip(unsettled, encoding, strict=False):
-            if vectors and (vector := future.result()).any():
-                found[number] += self._nearest(vector, vectors, _NEAREST_NAMES[broad])
-                encoded[number] = vector
+        answers = zip(unsettled, (future.result() for future in encoding), strict=False)
+        encoded = {number: vector for number, vector in answers if vector.any()}
+        if vectors and encoded:
+            nearest = vectors.nearest(np.array(list(encoded.values())), _NEAREST_NAMES[broad])
+            for (number, vector), names in zip(encoded.items(), nearest, strict=True):
+                found[number] += chain(*self.index.named(names, _INEXACT_NAMESAKES))
+                found[number] += self.popular.meaning_like(vector, vectors)
         return self._sets(queries, found, encoded)
 
     def _lexical(
@@ -277,11 +279,6 @@ class CandidateFinder:
             assert self.vectors
             names = [cached_key(m.name) if m.form else m.key for m in matches[number]]
             labels = [cached_key(match.entity.label) for match in matches[number]]
-            cosines = (self.vectors.of(names + labels) @ vector).reshape(2, -1).max(axis=0)
+            cosines = self.vectors.cosines(names + labels, vector).reshape(2, -1).max(axis=0)
             rows[firsts[number] : firsts[number + 1], COLUMN["embedding_cosine"]] = cosines
         return one_per_entity(sizes, every, rows)
-
-    def _nearest(self, vector: Vectors, names: NameVectors, count: int) -> list[Match]:
-        near = self.index.named(names.nearest(vector, count), _INEXACT_NAMESAKES)
-        matches = [match for namesakes in near for match in namesakes]
-        return matches + self.popular.meaning_like(vector, names)

@@ -117,7 +117,9 @@ def gather(
     for number, (group, near) in enumerate(zip(groups, search.neighbours, strict=True)):
         first, stop, links = stop, stop + len(further[number]), history.stats.links(group.key)
         if first < stop or near or links:
-            sets[number] = _joined(sets[number], added.matches[first:stop], added.features[first:stop])
+            sets[number] = _joined(
+                sets[number], added.matches[first:stop], added.features[first:stop]
+            )
             _add_learnt_names(sets[number], links, near)
     return sets, search.neighbours
 

@@ -15,14 +15,16 @@ from recommender.linking.detection.lookups import Lookups
 from recommender.linking.detection.proposals import propose
 from recommender.linking.detection.sightings import Elsewhere, Sightings
 from recommender.linking.detection.spans import Proposals, within
-from recommender.linking.detection.tagger import Tagger, word_features
+from recommender.linking.detection.tagger import INSIDE, Tagger
 from recommender.linking.detection.tagger_training import cross_tag
 from recommender.linking.detection.text_features import TEXT_FEATURES
+from recommender.linking.detection.word_features import WordFeatures
 from recommender.linking.features import FeatureSet
 from recommender.linking.priors import Prior, corrected, fit_correction
 from recommender.linking.scorer import Scorer, logistic_loss, sigmoid
 from recommender.linking.text.automaton import Found, could_be
 from recommender.linking.text.passages import Span, bounds_of
+from recommender.linking.text.vocabulary import LOWER
 
 _PLAINLY_WRONG = -5.0
 _EASY_SPANS_KEPT = 0.1
@@ -130,7 +132,13 @@ class LearntDetector(msgspec.Struct):
         lookups, tags = Lookups(context), None
         if self.tagger:
             classes = context.finder.word_classes if self.word_classes else None
-            tags = self.tagger(word_features(context.passage, lookups, classes))
+            words = WordFeatures(context.passage, lookups, classes)
+            tags = self.tagger(words.plain_slots())
+            if context.stats.maturity >= limits.MATURITY_TO_SKIP_SEARCH:
+                unnamed = self.tagger(words.name_slots(searched=False), tags)[:, INSIDE]
+                lower = context.passage.case <= LOWER
+                lookups.pass_over(lower & (unnamed < limits.UNSEARCHED_LOG_ODDS))
+            tags = self.tagger(words.name_slots(), tags)
         return propose(context, lookups, Elsewhere(self.sightings), tags)
 
     def detect(self, context: Context) -> list[tuple[Span, float]]:

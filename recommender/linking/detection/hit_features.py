@@ -71,7 +71,7 @@ def hit_features(spans: Proposals) -> Columns:
     word_at, ends_name = passage.vocabulary.word_at, np.zeros(len(passage), bool)
     ends_name[word_at[lasts[passage.case[lasts] == TITLE]]] = True
     # The knowledge base writes this name, or its last word, as a common noun.
-    common_noun = (fact["lower_case"] > 0) | (hits.word_counts[3, spans.stop - 1] > 0)
+    common_noun = (fact["lower_case"] > 0) | (lookups.word_counts[3, spans.stop - 1] > 0)
     small = spans.context.finder.smallness
     # "bath" for Bath: a common word in lower case, where the list has a proper name.
     unlike = lower & one_form & ~common_noun & (passage.frequency[spans.start] > _COMMON)

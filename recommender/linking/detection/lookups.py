@@ -1,13 +1,20 @@
 """Where a passage has words of a knowledge base's name, or something annotated before."""
 
-import numpy as np
+from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
+
+from kb.entity import Match
 from kb.names import name_key
 from recommender.linking.annotation_stats import AnnotationStats
+from recommender.linking.candidates.finder import CandidateFinder
 from recommender.linking.context import Context
 from recommender.linking.detection.name_hits import NameHits, hits_for, with_punctuation
 from recommender.linking.text.automaton import Found
 from recommender.linking.text.passages import Passage, Span, bounds_of
+
+_SHORTEST_STEM = 4
 
 
 def learnt_spans(
@@ -39,8 +46,11 @@ class Lookups:
         } | self.variants
         self.learnt_bounds = bounds_of(self.learnt)
         self.learnt_edits = np.array([found.distance for found in self.learnt.values()], np.intp)
-        self.hits = NameHits.of(passage, context.finder)
-        self.named = self.hits.named
+        self._passage, self._finder, self._searched = passage, context.finder, passage.positions
+        self.word_counts = _word_counts(passage.vocabulary.words, context.finder)[
+            :, passage.vocabulary.word_at
+        ]
+        """A column for each word, of the counts that the knowledge base gives."""
 
         longs = list(dict.fromkeys(passage.abbreviations.values()))
         keys = list(map(name_key, longs))
@@ -51,3 +61,28 @@ class Lookups:
             )
         }
         """For each abbreviation's long form: 1 if a name holds it, plus 2 if it was annotated."""
+
+    def pass_over(self, words: NDArray[np.bool_]) -> None:
+        """Leaves those out of the search for `hits`, which must still be to come."""
+        self._searched = self._searched[~words[self._searched]]
+
+    @cached_property
+    def hits(self) -> NameHits:
+        cache, key = self._finder.passages, (self._passage.digest, self._searched.tobytes())
+        if (hits := cache.get(key)) is None:
+            hits = cache[key] = NameHits(self._passage, self._finder, self._searched)
+        return hits
+
+    @property
+    def named(self) -> dict[Span, list[Match]]:
+        return self.hits.named
+
+
+def _word_counts(words: list[str], finder: CandidateFinder) -> NDArray[np.int32]:
+    """An unknown word counts as itself less a letter or two, which is most inflections."""
+    counts = finder.index.word_counts(words)
+    for cut in (1, 2):
+        unknown = np.flatnonzero(counts[:, 0] == 0).tolist()
+        rows = [row for row in unknown if len(words[row]) > _SHORTEST_STEM + cut]
+        counts[rows] = finder.index.word_counts([words[row][:-cut] for row in rows])
+    return counts.T

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import regex
-from numpy.typing import NDArray
 from rapidfuzz.distance import Indel, Prefix
 
 from kb.entity import LOOSE_KINDS, Match, NameForm
 from kb.names.forms import category_of
 from kb.names.inflection import spelling
 from kb.search import KnowledgeBase
-from recommender.linking.arrays import Floats
+from recommender.linking.arrays import Floats, Ints
 from recommender.linking.candidates.finder import CandidateFinder
 from recommender.linking.text.language import Language
 from recommender.linking.text.passages import Passage, Span, bounds_of
@@ -29,7 +28,7 @@ FACTS = (
 _PACKED = Struct(f"{len(FACTS)}f")
 _LEADING = regex.compile(r"\p{P}+")
 _TRAILING = regex.compile(r"(?r)['’]s|\p{P}+")
-_SHORTEST_STEM = 4
+_IN_NO_NAME = "\n"
 _NAMESAKES = 5
 _RARE = 0.5
 """On the scale of `Passage.frequency`."""
@@ -113,8 +112,9 @@ def hits_for(keys: list[str], language: Language, finder: CandidateFinder) -> li
 
 
 class NameHits:
-    def __init__(self, passage: Passage, finder: CandidateFinder) -> None:
-        self.by_span = hits = _find(passage, finder)
+    def __init__(self, passage: Passage, finder: CandidateFinder, searched: Ints) -> None:
+        """`searched` holds the positions of the words that a hit may have."""
+        self.by_span = hits = _find(passage, finder, searched)
         self.named = {span: hit.matches for span, hit in hits.items() if hit.whole}
         """The hits that spell a whole name."""
         self.bounds = bounds_of(hits)
@@ -123,26 +123,24 @@ class NameHits:
         self.fact = self.facts_at(slice(-1))
         """For each row of `bounds`."""
         self.whole = (self.fact["exact"] > 0) & (self.fact["form"] <= NameForm.INVERTED.value)
-        vocabulary = passage.vocabulary
-        self.word_counts = _counts_by_stem(vocabulary.words, finder.index)[vocabulary.word_at].T
-        """A column for each word, of the counts that the knowledge base gives."""
 
-    @staticmethod
-    def of(passage: Passage, finder: CandidateFinder) -> "NameHits":
-        if (hits := finder.passages.get(passage.digest)) is None:
-            hits = finder.passages[passage.digest] = NameHits(passage, finder)
-        return hits
-
-    def facts_at(self, rows: NDArray[np.intp] | slice) -> dict[str, Floats]:
+    def facts_at(self, rows: Ints | slice) -> dict[str, Floats]:
         """All are 0 for the row -1."""
         return dict(zip(FACTS, self._facts[:, rows], strict=True))
 
 
-def _find(passage: Passage, finder: CandidateFinder) -> dict[Span, NameHit]:
+def _runs(passage: Passage, kb: KnowledgeBase, searched: Ints) -> tuple[Ints, Ints, Ints]:
+    """The first and last position of each, and how many words it lacks."""
+    places = passage.positions.searchsorted(searched)
+    positions = np.insert(searched, np.flatnonzero(places[1:] - places[:-1] > 1) + 1, -1)
+    words = [*passage.folded, _IN_NO_NAME]
+    start, stop, missing = kb.scan(list(map(words.__getitem__, positions.tolist()))).T
+    return positions[start], positions[stop - 1], missing
+
+
+def _find(passage: Passage, finder: CandidateFinder, searched: Ints) -> dict[Span, NameHit]:
     words, language, content = passage.words, passage.language, ~passage.is_function_word
-    runs = finder.index.scan(words)
-    first, last = passage.positions[runs[:, 0]], passage.positions[runs[:, 1] - 1]
-    missing, case = runs[:, 2], passage.case
+    (first, last, missing), case = _runs(passage, finder.index, searched), passage.case
     notable = content & ((case >= TITLE) | ((case == CASELESS) & (passage.frequency < _RARE)))
     # Part of a name is proposed only if it looks like one.
     like_name = notable[first] | notable[last] | ((first != last) & (missing == 1))
@@ -180,16 +178,6 @@ def _with_initials(passage: Passage, hits: dict[Span, NameHit]) -> Iterator[tupl
 
 def _has_initial(hit: NameHit, initial: str) -> bool:
     return any(f" {initial}" in f" {match.name}" for match in hit.matches)
-
-
-def _counts_by_stem(words: list[str], kb: KnowledgeBase) -> NDArray[np.int32]:
-    """An unknown word counts as itself less a letter or two, which is most inflections."""
-    counts = kb.word_counts(words)
-    for cut in (1, 2):
-        unknown = np.flatnonzero(counts[:, 0] == 0).tolist()
-        rows = [row for row in unknown if len(words[row]) > _SHORTEST_STEM + cut]
-        counts[rows] = kb.word_counts([words[row][:-cut] for row in rows])
-    return counts
 
 
 def lower_case_share(passage: Passage, named: dict[Span, list[Match]]) -> float:

@@ -116,7 +116,7 @@ def _dotted(passage: Passage, start: int, stop: int) -> Iterator[Span]:
 
 def term_runs(passage: Passage, lookups: Lookups) -> Ints:
     """Runs of words from the knowledge base's names that end as its names tend to."""
-    held, opens, closes, _ = lookups.hits.word_counts
+    held, opens, closes, _ = lookups.word_counts
     long, content = passage.ends - passage.begins > _PARTICLE, ~passage.is_function_word
     capital = passage.case != LOWER
     may_open = content & (opens > 0) & (long | capital)

@@ -11,9 +11,9 @@ from recommender.linking.detection.tagger import (
     INSIDE,
     Tagger,
     fit_tagger,
-    word_features,
     word_labels,
 )
+from recommender.linking.detection.word_features import WordFeatures
 from recommender.linking.embeddings.word_classes import WordClasses
 from recommender.linking.text.passages import Passage
 from recommender.linking.text.vocabulary import TITLE
@@ -30,13 +30,13 @@ def cross_tag(
 ) -> tuple[Tagger | None, Sequence[Floats | None]]:
     """The folds' mean tagger, and each passage's tags from the fold that did not see it."""
     features = [
-        word_features(p, found, classes) for p, found in zip(passages, lookups, strict=True)
+        WordFeatures(p, found, classes).slots() for p, found in zip(passages, lookups, strict=True)
     ]
     labels = np.concatenate([word_labels(passage) for passage in passages])
     weights = np.concatenate(read) * _sample_weights(passages, lookups, labels[:, INSIDE])
     folds = min(_FOLDS, len(passages))
     fold = (np.arange(len(passages)) % folds).repeat([len(passage) for passage in passages])
-    words, taggers = np.concatenate(features), []
+    words, taggers = np.concatenate([slots.T for slots in features]), []
     for held_out in range(folds):
         rows = np.flatnonzero((fold != held_out) & (weights > 0))
         if not labels[rows].any() or labels[rows].all(axis=0).any():

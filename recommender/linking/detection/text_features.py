@@ -65,7 +65,7 @@ def form_features(spans: Proposals) -> Columns:
     capital = (case >= TITLE) & ~passage.opens_sentence
     single, any_capital = words == 1, spans.total(case >= TITLE) > 0
     lower_edge = (case[start] == LOWER) | (case[last] == LOWER)
-    held, _, closes, lower_in_names = np.log1p(spans.lookups.hits.word_counts)
+    held, _, closes, lower_in_names = np.log1p(spans.lookups.word_counts)
     closing = spans.after(passage.sentence + 1) != passage.sentence[last] + 1
     frequency = spans.least(np.where(passage.is_word, passage.frequency, 2))
     return {

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from recommender.linking.embeddings.encoder import Vectors
 _SCALE = 400  # no component of a sentence vector comes near 127 / 400
 _SHORTLIST = 150
 _SAMPLED = 5
+_SEARCHED_TOGETHER, _CACHED_NAMES = 8, 1_024
 _BLOCK = 1 << 15
 
 
@@ -100,25 +101,50 @@ class NameVectors:
         ids = np.array([self._keys.get(key, -1) for key in keys], np.intp)
         return self._vectors[self._rows[ids]] * np.float32((ids >= 0)[:, None] / _SCALE)
 
-    def nearest(self, vector: Vectors, count: int) -> list[str]:
-        ids = _least_differing(self._signs, _signs(vector[None] * _SCALE, self._centre)[0])
-        best = ids[np.argsort(self._vectors[self._rows[ids]] @ -vector)[:count]]
-        return list(map(self._keys.restore_key, best.tolist()))
+    def cosines(self, keys: Sequence[str], vector: Vectors) -> Vectors:
+        """0 for a key that has no vector."""
+        ids = np.array([self._keys.get(key, -1) for key in keys], np.intp)
+        return _products(self._vectors[self._rows[ids]], vector) * (ids >= 0) / _SCALE
+
+    def nearest(self, vectors: Vectors, count: int) -> Iterator[list[str]]:
+        signs = _signs(vectors * _SCALE, self._centre)
+        for first in range(0, len(vectors), _SEARCHED_TOGETHER):
+            some = slice(first, first + _SEARCHED_TOGETHER)
+            for vector, differing in zip(
+                vectors[some], _differing(self._signs, signs[some]), strict=True
+            ):
+                ids = _fewest(differing)
+                best = ids[np.argsort(-_products(self._vectors[self._rows[ids]], vector))[:count]]
+                yield list(map(self._keys.restore_key, best.tolist()))
 
 
-@compiled_for(reads(np.uint64, 2), reads(np.uint64))
-def _least_differing(signs: NDArray[np.uint64], own: NDArray[np.uint64]) -> Ints:
-    """The names whose sign bits are most like these, or all if there are few."""
-    differing = np.zeros(signs.shape[1], np.uint16)
-    for part in range(len(own)):
-        of_names, wanted = signs[part], own[part]
-        for name in range(len(differing)):
-            differing[name] += bit_count(of_names[name] ^ wanted)
-    counts = np.zeros(64 * len(own) + 1, np.intp)
-    for name in range(0, len(differing), _SAMPLED):
-        counts[differing[name]] += _SAMPLED
-    most, taken = 0, counts[0]
-    while most < len(counts) - 1 and (taken < _SHORTLIST or len(differing) <= 10 * _SHORTLIST):
-        most += 1
-        taken += counts[most]
-    return np.nonzero(differing <= most)[0]
+@compiled_for(reads(np.int8, 2), reads(np.float32))
+def _products(stored: NDArray[np.int8], vector: Vectors) -> Vectors:
+    products = np.empty(len(stored), np.float32)
+    for row in range(len(stored)):
+        total = np.float32(0)
+        for at in range(len(vector)):
+            total += np.float32(stored[row, at]) * vector[at]
+        products[row] = total
+    return products
+
+
+@compiled_for(reads(np.uint64, 2), reads(np.uint64, 2))
+def _differing(signs: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> NDArray[np.uint16]:
+    """Bits, for each query and name. In blocks, so that the names are read from memory once."""
+    differing = np.zeros((len(wanted), signs.shape[1]), np.uint16)
+    for first in range(0, signs.shape[1], _CACHED_NAMES):
+        for part in range(len(signs)):
+            of_names = signs[part, first : first + _CACHED_NAMES]
+            for query in range(len(wanted)):
+                own, bits = wanted[query, part], differing[query, first : first + _CACHED_NAMES]
+                for name in range(len(bits)):
+                    bits[name] += bit_count(of_names[name] ^ own)
+    return differing
+
+
+def _fewest(differing: NDArray[np.uint16]) -> Ints:
+    if len(differing) <= 10 * _SHORTLIST:
+        return np.arange(len(differing))
+    most = np.bincount(differing[::_SAMPLED]).cumsum().searchsorted(_SHORTLIST / _SAMPLED)
+    return np.flatnonzero(differing <= int(most))

@@ -1,10 +1,11 @@
 """Abbreviations that a text defines, as in "myotonic dystrophy (DM)"."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 import regex
 
-from kb.names import WORD, fold
+from kb.names import AT_WORDS, WORD, fold
 
 _SHORT = r"\w[\w\-./ ]{0,11}?"
 _LEAD_IN = r"(?:\p{Ll}[\p{Ll}.]*:?\s+){0,3}[\"“„'‘]?"
@@ -61,9 +62,9 @@ def _spaced(text: str) -> str:
 
 def _long_form(letters: str, clause: str, tests: Sequence[Callable[..., bool]]) -> str | None:
     """The run of last words that the letters abbreviate, by initials if they can."""
-    found = WORD.finditer(clause, concurrent=False)
-    words = [(word.start(), key) for word in found if (key := fold(word[0]))]
-    words = words[-min(len(letters) + 5, 2 * len(letters)) :]
+    parts = AT_WORDS.split(clause, concurrent=False)
+    places = zip(list(accumulate(map(len, parts)))[::2], map(fold, parts[1::2]), strict=False)
+    words = [place for place in places if place[1]][-min(len(letters) + 5, 2 * len(letters)) :]
     keys = [key for _, key in words]
     for fits in tests:
         for start in reversed(range(len(keys))):

@@ -1,6 +1,7 @@
 """Cuts a document into passages of words: the unit that is tagged, linked and held out."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from kb.names import WORD
+from kb.names import AT_WORDS
 from recommender.documents import Annotation, Document, Rejection
 from recommender.linking.arrays import Floats, Ints
 from recommender.linking.hyperparameters import FUNCTION_WORD_ZIPF
@@ -27,7 +28,6 @@ QUOTES = '"“”„»«‹›‘‚'
 
 _RARE_ZIPF = 2.6
 _LINE_BREAK = re.compile("\n")
-_AT_WORDS = regex.compile(f"({WORD.pattern})", WORD.flags)
 _YEAR = regex.compile(r"-?\d{3,4}")
 # A full stop after a short capitalised word or a single letter is taken for an abbreviation's.
 _SENTENCE_END = regex.compile(
@@ -158,8 +158,8 @@ class Passage:
 
     def span_at(self, begin: int, end: int) -> Span:
         """The words that the characters touch. Empty if they touch none."""
-        start = int(self.ends.searchsorted(begin, "right"))
-        return start, max(start, int(self.begins.searchsorted(end))) if begin < end else start
+        start = bisect_right(self.ends.data, begin)
+        return start, bisect_left(self.begins.data, end, start) if begin < end else start
 
     def span_of_words(self, start: int, stop: int) -> Span:
         return self.positions.item(start), self.positions.item(stop - 1) + 1
@@ -218,7 +218,7 @@ def cut_passages(
 def _words(document: Document) -> tuple[list[str], Ints, Ints]:
     """With where each begins and ends. An annotation of part of a word cuts that word."""
     text = document.text
-    parts = _AT_WORDS.split(text, concurrent=False)  # or it would let go of the GIL at every word
+    parts = AT_WORDS.split(text, concurrent=False)  # or it would let go of the GIL at every word
     bounds = np.fromiter(map(len, parts), np.intp, len(parts)).cumsum()
     begins, ends = bounds[:-1].reshape(-1, 2).T.copy()
     marked = np.array([offset for a in document.annotations for offset in a[:2]], np.intp)

@@ -94,7 +94,9 @@ class _Keys:
         return alike
 
 
-@compiled_for(reads(np.int64, 2), reads(np.intp), reads(np.intp), reads(np.float32), reads(np.int64))
+@compiled_for(
+    reads(np.int64, 2), reads(np.intp), reads(np.intp), reads(np.float32), reads(np.int64)
+)
 def _by_letters(
     facts: Ints, left: Ints, right: Ints, ratio: Floats, shared: Ints
 ) -> tuple[Floats, NDArray[np.bool_]]:
@@ -195,7 +197,10 @@ def _compare(both: list[str], idf: Idf) -> Columns:
 
     mention, name = keys.joined[left], keys.joined[right]
     alike = cpdist(mention, name, scorer=Indel.normalized_similarity)
-    numbers_agree, sizes = keys.numbers[left] == keys.numbers[right], keys.bounds[1:] - keys.bounds[:-1]
+    numbers_agree, sizes = (
+        keys.numbers[left] == keys.numbers[right],
+        keys.bounds[1:] - keys.bounds[:-1],
+    )
     # "Castle Kevyn" shares no word with "Castlekevin", yet all of it is there.
     respaced = (sizes[left] != sizes[right]) & (abs(keys.lengths[left] - keys.lengths[right]) < 2)
     as_one_word = (2 * alike - 1) * (respaced & numbers_agree & (alike >= _RESPACED))

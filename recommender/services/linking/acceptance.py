@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -10,6 +11,8 @@ from recommender.storage.history import History
 from recommender.storage.owners import ModelKey, text_digest
 
 _BACKLOG = 100
+_HEAD_START_SECONDS = 0.002
+"""For the reply, whose thread would otherwise wait for the GIL at every write."""
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +41,7 @@ class AcceptanceLog:
         """For statistics: when the database lags or fails, they are left out."""
 
         def run() -> None:
+            time.sleep(_HEAD_START_SECONDS)
             try:
                 write()
             except Exception as error:

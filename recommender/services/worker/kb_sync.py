@@ -6,7 +6,6 @@ from functools import partial
 from recommender.errors import NotFound, Unavailable
 from recommender.services.folders import open_catalog
 from recommender.services.linking.recommenders import Engine
-from recommender.services.runtime import import_for_prediction
 from recommender.services.service import Service
 from recommender.settings import Settings
 from recommender.storage.jobs import Job
@@ -77,8 +76,6 @@ def warm_up(service: Service) -> None:
     embeddings = next(
         filter(None, (engine.embeddings for engine in service.engines.values())), None
     )
-    if service.settings.knowledge_bases:
-        import_for_prediction()
     if embeddings:
         embeddings.load_in_background()
 
