@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from pkgutil import resolve_name
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from kb.search import KnowledgeBase
 from recommender.documents import Annotation, Candidate, Document, Layer, Mention, PartialResult
@@ -45,7 +47,7 @@ class Linker:
         detector = "automaton" if kb is None and method.detector == "auto" else method.detector
         self._detector: type[MentionDetector] = resolve_name(DETECTORS[detector])
         self._ranker: type[Ranker] = resolve_name(RANKERS[method.ranker])
-        self._latest: tuple[AnnotationStats, History] | None = None
+        self._histories: WeakKeyDictionary[AnnotationStats, History] = WeakKeyDictionary()
 
     def fit(self, documents: Sequence[Document]) -> Model:
         if self.kb is None:
@@ -135,11 +137,12 @@ class Linker:
         ]
 
     def _history(self, stats: AnnotationStats) -> History:
-        latest = self._latest  # an edit is followed by many predictions on the same statistics
-        if latest is None or latest[0] is not stats:
-            current = stats.relabelled(self.kb.replacements(stats.labels())) if self.kb else stats
-            latest = self._latest = stats, History(current, self.finder)
-        return latest[1]
+        """An edit is followed by many predictions on the same statistics."""
+        if (history := self._histories.get(stats)) is None:
+            new_ids = self.kb.replacements(stats.labels()) if self.kb else {}
+            # On a copy, or the entry would keep its own key alive.
+            history = self._histories[stats] = History(copy(stats).relabelled(new_ids), self.finder)
+        return history
 
     def _with_current_ids(self, document: Document) -> Document:
         """A link to an obsolete term counts for its replacement."""

@@ -82,7 +82,11 @@ def test_an_unrelated_addition_does_not_reorder_the_rest(index, tmp_path):
 def test_an_empty_index_finds_nothing(tmp_path):
     index = index_of(tmp_path, [])
     assert index.similar(["a", ""], 5) == [[], []]
-    assert (index.scan(["a"]).tolist(), index.completions("a", 5), index.prominent(5)) == ([], [], [])
+    assert (index.scan(["a"]).tolist(), index.completions("a", 5), index.prominent(5)) == (
+        [],
+        [],
+        [],
+    )
     assert index.word_counts([]).shape == (0, 4)
 
 

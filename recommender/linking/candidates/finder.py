@@ -53,9 +53,9 @@ class Depth(IntEnum):
     NEAR = auto()
     """Those, or else the very nearest by trigrams."""
     SEMANTIC = auto()
-    """Also a few by trigrams and, if none is the mention's own name, many by embedding."""
+    """Also a few by trigrams if a word is unknown, and by embedding if none is its own name."""
     HYBRID = auto()
-    """The same, with many by trigrams."""
+    """The same, with many of each."""
 
 
 class CandidateFinder:
@@ -200,8 +200,10 @@ class CandidateFinder:
         if broad or not vectors or not encoder:
             found = self._lexical(queries, found, deadline)
         else:
-            similar = self._similar(queries, 6, 4, 2, deadline)
-            found = [some + more for some, more in zip(found, similar, strict=True)]
+            odd = [n for n, key in enumerate(keys) if not self._known_words(key)]
+            similar = self._similar([queries[number] for number in odd], 6, 4, 2, deadline)
+            for number, matches in zip(odd, similar, strict=True):
+                found[number] += matches
         answers = zip(unsettled, (future.result() for future in encoding), strict=False)
         encoded = {number: vector for number, vector in answers if vector.any()}
         if vectors and encoded:
@@ -210,6 +212,10 @@ class CandidateFinder:
                 found[number] += chain(*self.index.named(names, _INEXACT_NAMESAKES))
                 found[number] += self.popular.meaning_like(vector, vectors)
         return self._sets(queries, found, encoded)
+
+    def _known_words(self, key: str) -> bool:
+        """Then nothing is misspelt, and the embedding finds whatever trigrams would."""
+        return not self.index.live and bool(self.index.word_counts(key.split(" "))[:, 0].all())
 
     def _lexical(
         self, queries: list[Query], named: list[list[Match]], deadline: float | None

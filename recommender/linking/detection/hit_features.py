@@ -63,7 +63,7 @@ def hit_features(spans: Proposals) -> Columns:
     category, named = fact["category"], complete & unshortened
     conflict = np.zeros(len(spans), bool)
     for row in np.flatnonzero(fact["acronym"]).tolist():
-        text, names = spans.texts[spans.twin[row]], hits.by_span[spans.spans[row]].matches
+        text, names = spans.texts[spans.twin[row]], hits.by_span[spans.span(row)].matches
         conflict[row] = all(case_conflict(text, match.name) for match in names)
     lower, one_form = passage.case[spans.start] == LOWER, spans.stop - spans.start == 1
     long_names = _several(hits.bounds[hits.whole])

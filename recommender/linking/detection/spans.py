@@ -44,6 +44,9 @@ class Proposals:
         bounds = np.column_stack([self.start[rows], self.stop[rows]])
         return Proposals(self.context, self.lookups, self.sightings, self.tags, bounds)
 
+    def span(self, row: int) -> Span:
+        return self.start.item(row), self.stop.item(row)
+
     @cached_property
     def spans(self) -> list[Span]:
         return list(zip(self.start.tolist(), self.stop.tolist(), strict=True))

@@ -230,7 +230,7 @@ def annotation_features(spans: Proposals) -> Columns:
     rejected = np.zeros(len(spans))
     for row, text in enumerate(spans.twin.tolist() if stats.has_rejections else ()):
         if counts := stats.rejections(keys[text]):
-            rejected[row] = _rejections(counts, lookups.named.get(spans.spans[row], []))
+            rejected[row] = _rejections(counts, lookups.named.get(spans.span(row), []))
     return {
         "annotations": stats.maturity,
         "annotated": same,

@@ -6,11 +6,13 @@ from functools import cache, cached_property, lru_cache
 from itertools import compress
 from math import log, log1p
 from statistics import fmean
+from threading import Lock
 
 _TELLING_ZIPF = 5.3
 _LONGEST_ENDING = 4
 _FEWEST_TELLING = 0.08
 """The share of telling words below which the text's language is none of those listed."""
+_reading = Lock()
 
 
 class Language:
@@ -49,8 +51,14 @@ def _read(code: str, lowest: float = 0.0) -> dict[str, float]:
     return {word: 9 - centibels / 100 for centibels, words in enumerate(kept) for word in words}
 
 
+def telling_words() -> dict[str, list[tuple[str, float]]]:
+    """The commonest words of every language. The first call takes half a second."""
+    with _reading:
+        return _read_telling_words()
+
+
 @cache
-def _telling_words() -> dict[str, list[tuple[str, float]]]:
+def _read_telling_words() -> dict[str, list[tuple[str, float]]]:
     import wordfreq
 
     found: dict[str, list[tuple[str, float]]] = {}
@@ -66,7 +74,7 @@ _language = lru_cache(maxsize=8)(Language)
 
 def language_of(words: Sequence[str], counts: Sequence[int]) -> Language:
     """For case-folded words with their counts. A language that is not listed has no frequencies."""
-    languages = list(map(_telling_words().get, words))
+    languages = list(map(telling_words().get, words))
     scores: dict[str, float] = {}
     for some, count in compress(zip(languages, counts, strict=True), languages):
         for code, weight in some or ():

@@ -1,9 +1,11 @@
 """Keeping this machine's indexes and vectors up to date."""
 
 import logging
+import threading
 from functools import partial
 
 from recommender.errors import NotFound, Unavailable
+from recommender.linking.text.language import telling_words
 from recommender.services.folders import open_catalog
 from recommender.services.linking.recommenders import Engine
 from recommender.services.service import Service
@@ -72,10 +74,12 @@ def handle(service: Service, job: Job) -> None:
 
 
 def warm_up(service: Service) -> None:
-    """For a web process, before it serves. Only the slow embedding model is left to load."""
+    """For a web process: starts to load what its first prediction would wait for."""
     embeddings = next(
         filter(None, (engine.embeddings for engine in service.engines.values())), None
     )
+    if service.settings.knowledge_bases:
+        threading.Thread(target=telling_words, name="languages", daemon=True).start()
     if embeddings:
         embeddings.load_in_background()
 
