@@ -154,7 +154,7 @@ class CandidateFinder:
         """A row for each pair that no search has brought. An entity goes by its nearest name."""
         # An id that the knowledge base lacks has whatever label each annotator's text gave it.
         keys = [(q.text, e) if isinstance(e, Match) else (q.text, e.iri, e.label) for q, e in pairs]
-        found = dict(zip(keys, map(self._pairs.get, keys), strict=True))
+        found: dict[tuple, Any] = {key: self._pairs.get(key) for key in keys}
         new = {key: pair for key, pair in zip(keys, pairs, strict=True) if found[key] is None}
         queries = [query for query, _ in new.values()]
         matches = [e if isinstance(e, Match) else closest_name(e, q) for q, e in new.values()]

@@ -28,6 +28,7 @@ from recommender.linking.text.vocabulary import LOWER
 
 _PLAINLY_WRONG = -5.0
 _EASY_SPANS_KEPT = 0.1
+_TRUST = np.transpose(limits.TRUST_BY_MATURITY)
 
 SPAN_FEATURES = FeatureSet(*TEXT_FEATURES.groups, *SHORTLIST_FEATURES.groups)
 
@@ -148,7 +149,7 @@ class LearntDetector(msgspec.Struct):
             proposals, TEXT_FEATURES(proposals, len(proposals)), self.screen_correction
         )
         scores = corrected(rows, context.priors.span(rows, SPAN_FEATURES), self.correction)
-        trust = np.interp(context.stats.maturity, *zip(*limits.TRUST_BY_MATURITY, strict=True))
+        trust = np.interp(context.stats.maturity, *_TRUST)
         p = sigmoid(np.minimum(scores, 1 + trust * (scores - 1)))
         lowest = limits.at_maturity(limits.LINK_PROBABILITY, context.stats.maturity)
         order = np.argsort(-p, kind="stable")[: np.count_nonzero(p >= lowest)]

@@ -50,7 +50,8 @@ class Tagger(Struct, dict=True):
 
     def __call__(self, slots: Slots, so_far: Floats | None = None) -> Floats:
         """Shape (words, 3): log odds of BEGIN, INSIDE and END, `so_far` by other templates."""
-        return _summed(self._weights, slots) + (np.float32(self.bias) if so_far is None else so_far)
+        start = np.array(self.bias, np.float32) if so_far is None else so_far
+        return _summed(self._weights, slots) + start
 
 
 @compiled_for(reads(np.float32, 2), reads(np.int32, 2))
