@@ -1,16 +1,15 @@
 """Times what an annotator waits for, against a recommender that does nothing.
 
-    python -m benchmarks.latency CORPUS [--type-system FILE] [--data-dir DIR]
+    python -m benchmarks.latency CORPUS [--data-dir DIR]
 
 The baseline only loads each CAS with dkpro-cassis and writes it back, as every recommender on the
 usual Python framework must. Both get the same requests in turn, after 50 documents of 2,000 tokens
-are learnt. INCEpTION sends its whole type system, of some 250 KB, with each request: export it from
-a project and name it, or the baseline has an easier time than it would have.
+are learnt. The type systems are those that INCEpTION sent in the recorded requests of the tests.
 """
 
 import argparse
 import json
-import re
+import lzma
 import sys
 import tempfile
 import time
@@ -33,15 +32,10 @@ from recommender.documents import Document
 from recommender.evaluation.tables import table
 from recommender.inception.client import Annotator
 from recommender.linking.method import DEFAULT_EMBEDDING_MODEL
-from tests.servers.support import free_port, running
+from tests.servers.support import ROOT, free_port, running
 
 RUNS = 5
-# INCEpTION adds these to the type system only when it asks for a prediction.
-PREDICTION_FEATURE = re.compile(
-    r"<featureDescription>\s*<name>\w*_(predicted|score|correction|explanation|auto_accept)</name>"
-    r".*?</featureDescription>",
-    re.DOTALL,
-)
+RECORDED = ROOT / "tests/inception/recorded"
 baseline = flask.Flask(__name__)
 
 
@@ -67,26 +61,27 @@ def joined(source: Iterator[Document], size: int) -> Document:
     return Document(text, tuple(marks), np.concatenate(tokens), np.concatenate(sentences))
 
 
-def measure(urls: list[str], source: Iterator[Document], types: str | None) -> list[list[str]]:
+def measure(urls: list[str], source: Iterator[Document]) -> list[list[str]]:
     annotator, seconds = Annotator(f"user{time.time_ns()}"), defaultdict[str, list](list)
 
-    for_train = PREDICTION_FEATURE.sub("", types or "")
+    types = {
+        verb: json.loads(lzma.decompress((RECORDED / f"{verb}-opened.json.xz").read_bytes()))[
+            "typeSystem"
+        ]
+        for verb in ("train", "predict")
+    }
 
     def timed(*calls: tuple[str, bytes]) -> list[float]:
-        if types:
-            calls = tuple(
-                (
-                    verb,
-                    json.dumps(
-                        json.loads(body) | {"typeSystem": types if verb == "predict" else for_train}
-                    ).encode(),
-                )
-                for verb, body in calls
-            )
+        bodies = {
+            verb: json.dumps(
+                json.loads(body) | {"typeSystem": types[verb.partition("?")[0]]}
+            ).encode()
+            for verb, body in calls
+        }
         times = []
         for url in urls:
             started = time.perf_counter()
-            for verb, body in calls:
+            for verb, body in bodies.items():
                 urlopen(Request(f"{url}/{verb}", body, {"Content-Type": "application/json"})).read()
             times.append(time.perf_counter() - started)
         return times
@@ -115,11 +110,9 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--type-system", type=Path, help="with INCEpTION's prediction features")
     parser.add_argument("--data-dir", type=Path, help="for the index and the vectors")
     arguments = parser.parse_args()
     corpus, port = LinkingCorpus.read(arguments.corpus), free_port()
-    types = arguments.type_system and arguments.type_system.read_text(encoding="utf-8")
     command = [sys.executable, "-m", "gunicorn", f"--bind=127.0.0.1:{port}", "--timeout=300"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -131,7 +124,7 @@ def main() -> None:
             running([*command, "benchmarks.latency:baseline"], port, folder / "baseline.log"),
         ):
             urls = [f"{url}/linker", f"http://127.0.0.1:{port}"]
-            rows = measure(urls, iter(corpus.documents), types)
+            rows = measure(urls, iter(corpus.documents))
     print(table(["", "Linkwright", "Faster by"], rows))
 
 

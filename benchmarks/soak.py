@@ -97,11 +97,13 @@ class Server:
         maps = "".join(Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in self.processes())
         return sum(map(int, re.findall(r"\nPss: +(\d+)", maps))) / 1024
 
-    def call(self, method: str, path: str, body: bytes | None = None) -> bytes | None:
+    def call(
+        self, method: str, path: str, body: bytes | None = None, **headers: str
+    ) -> bytes | None:
         """None if the server went away. Any refusal is a failure of the soak."""
         with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=300)) as link:
             try:
-                link.request(method, path, body)
+                link.request(method, path, body, headers)
                 response = link.getresponse()
                 answer = response.read()
             except (ConnectionError, http.client.HTTPException):

@@ -1,6 +1,7 @@
 """Compiling inner loops."""
 
 from collections.abc import Callable
+from functools import cache, wraps
 from typing import Any
 
 import numba
@@ -11,6 +12,7 @@ Loop = Callable[..., Any]
 INTEGER = numba.intp
 inlined = numba.extending.register_jitable
 """For a function that both Python and compiled loops call."""
+_declared: list[Callable[[], Loop]] = []
 
 
 def compiled(function: Loop, *signatures: Any) -> Loop:
@@ -23,9 +25,21 @@ def compiled(function: Loop, *signatures: Any) -> Loop:
         return numba.njit(*signatures, **options)(function)
 
 
-def compiled_for(*arguments: Any) -> Callable[[Loop], Loop]:
-    """On import, and for these types alone, so that no request ever waits for the compiler."""
-    return lambda function: compiled(function, arguments)
+def compiled_for(*types: Any) -> Callable[[Loop], Loop]:
+    """For these types alone, so that `prepare_loops` can spare every request the compiler."""
+
+    def declare(function: Loop) -> Loop:
+        ready = cache(lambda: compiled(function, types))
+        _declared.append(ready)
+        return wraps(function)(lambda *arguments: ready()(*arguments))
+
+    return declare
+
+
+def prepare_loops() -> None:
+    """Takes some seconds the first time on a machine, and then loads them from a cache."""
+    for ready in _declared:
+        ready()
 
 
 @numba.extending.intrinsic

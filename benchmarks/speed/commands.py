@@ -2,14 +2,18 @@
 
 import csv
 import sys
+from functools import partial
 from pathlib import Path
 
-from benchmarks.speed.inputs import graphs
+from benchmarks.alignment_speed import save
+from benchmarks.speed.inputs import as_tei, graphs
 from benchmarks.speed.rig import Case, Figure, Rig
-from benchmarks.speed.service import DOCUMENTS, ENTITIES, NODES
+from benchmarks.speed.service import DOCUMENTS, ENTITIES, NODES, RECORDS
+from recommender.corpora.corpus import blank
 
 _PROGRAM = """
 import sys
+from functools import partial
 from pathlib import Path
 from recommender.api import Linkwright
 kb, data, export, texts = sys.argv[1:]
@@ -50,6 +54,28 @@ def link(rig: Rig, documents: int) -> Figure:
     output = rig.folder / f"links-{documents}.csv"
     texts = _texts(rig, documents)
     return rig.command("link", texts, "--output", output, *_indexed(rig, rig.embeddings))
+
+
+def _edition(rig: Rig, documents: int, tagged: bool) -> Path:
+    if not (folder := rig.folder / f"edition-{documents}-{tagged}").exists():
+        folder.mkdir()
+        for number, document in enumerate(rig.author.abstracts(documents)):
+            (folder / f"{number}.xml").write_text(as_tei(document if tagged else blank(document)))
+    return folder
+
+
+def link_tei(rig: Rig, documents: int) -> Figure:
+    output, edition = rig.folder / f"linked-{documents}", _edition(rig, documents, tagged=False)
+    return rig.command("link", edition, "--output", output, *_indexed(rig, rig.embeddings))
+
+
+def review(command: str, rig: Rig, documents: int) -> Figure:
+    output, edition = rig.folder / f"{command}-{documents}.html", _edition(rig, documents, True)
+    return rig.command(command, edition, "--output", output, *_indexed(rig, rig.embeddings))
+
+
+def align_records(rig: Rig, records: int) -> Figure:
+    return rig.command("align", "infer", *save(records, rig.folder)[0])
 
 
 def evaluate(rig: Rig, documents: int) -> Figure:
@@ -100,11 +126,15 @@ FEWER = 1, 10, 100
 CASES = [
     Case("linkwright index*", "entities", ENTITIES, index),
     Case("linkwright link", "abstracts", DOCUMENTS, link),
+    Case("linkwright link, TEI", "letters", DOCUMENTS, link_tei),
+    Case("linkwright audit", "letters", DOCUMENTS, partial(review, "audit")),
+    Case("linkwright missing", "letters", DOCUMENTS, partial(review, "missing")),
     Case("linkwright evaluate, 2 folds*", "abstracts", FEWER, evaluate),
     Case("linkwright simulate*", "abstracts", FEWER, simulate),
     Case("linkwright train*", "abstracts", FEWER, train),
     Case("linkwright backup*", "abstracts", FEWER, backup),
     Case("linkwright doctor*", "abstracts", FEWER, doctor),
     Case("linkwright align infer*", "nodes", NODES, align),
+    Case("linkwright align infer, records*", "records", RECORDS, align_records),
     Case("Python read, train and link*", "abstracts", FEWER, python),
 ]

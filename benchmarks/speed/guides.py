@@ -111,7 +111,7 @@ def team(rig: Rig, embeddings: str | None = None) -> Iterator[Line]:
     off = (embeddings or rig.embeddings) == "off"
     what = f"{ANNOTATORS} annotators, embeddings {'off' if off else 'on'}"
     yield f"{what}: 95th percentile of an edit", duration(slow), "1 s"
-    yield f"{what}: peak PSS of the service", f"{megabytes:.0f} MB", "500 MB" if off else "1,500 MB"
+    yield f"{what}: peak PSS of the service", f"{megabytes:.0f} MB", "500 MB" if off else "1,000 MB"
 
 
 def team_without_embeddings(rig: Rig) -> Iterator[Line]:

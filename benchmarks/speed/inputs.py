@@ -13,6 +13,7 @@ from recommender.documents import Annotation, Document
 from recommender.inception import client
 from recommender.inception.schema import NAMED_ENTITY, Schema
 from recommender.inception.xmi import write_xmi
+from tests.evaluation.edition import tei
 from tests.inception.exports import feature, layer, pack
 
 ENTITIES = 5_000
@@ -80,6 +81,14 @@ class Author:
             for number, document in enumerate(self.abstracts(count))
         }
         return pack(files, layers=[layer(schema.layer, feature(schema.feature))]).getvalue()
+
+
+def as_tei(document: Document) -> str:
+    """The generated texts hold nothing that XML would escape."""
+    text = document.text
+    for begin, end, (iri,) in reversed(document.annotations):
+        text = f'{text[:begin]}<persName ref="{iri}">{text[begin:end]}</persName>{text[end:]}'
+    return tei(f"<p>{text}</p>")
 
 
 def graphs(nodes: int) -> tuple[list[list[list[str]]], list[list[str]]]:

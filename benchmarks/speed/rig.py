@@ -116,10 +116,12 @@ class Rig:
             self._server.kill()
         self._server = None
 
-    def call(self, method: str, path: str, body: bytes | dict | None = None) -> bytes:
+    def call(
+        self, method: str, path: str, body: bytes | dict | None = None, **headers: str
+    ) -> bytes:
         assert self._server
         encoded = json.dumps(body).encode() if isinstance(body, dict) else body
-        if (answer := self._server.call(method, path, encoded)) is None:
+        if (answer := self._server.call(method, path, encoded, **headers)) is None:
             sys.exit(f"The service went away.\n{self._server.log.read_text()[-2000:]}")
         return answer
 

@@ -4,9 +4,14 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from io import BytesIO
 from itertools import islice
 from urllib.parse import urlencode
 
+from werkzeug.datastructures import FileStorage
+from werkzeug.test import encode_multipart
+
+from benchmarks.alignment_speed import save
 from benchmarks.speed.inputs import ARTICLE_TOKENS, Annotator, graphs
 from benchmarks.speed.rig import READER, Case, Figure, Rig
 
@@ -14,6 +19,7 @@ TOKENS = 100, 1_000, 10_000
 DOCUMENTS = 5, 50, 500
 ENTITIES = 500, 5_000, 50_000
 NODES = 150, 1_500, 15_000
+RECORDS = 500, 5_000, 50_000
 REPEATS = 5
 
 
@@ -146,6 +152,37 @@ def export_links(rig: Rig, nodes: int) -> Figure:
     return rig.timed(partial(rig.call, "GET"), [f"{path}/export?format=sssom&wait=true"])
 
 
+def _upload_records(rig: Rig, records: int) -> tuple[Figure, list[tuple[str, str]]]:
+    rig.server(ENTITIES[0], "off")
+    paths, matches = save(records, rig.folder)
+    files = {
+        side: FileStorage(BytesIO(path.read_bytes()), path.name)
+        for side, path in zip(("left", "right"), paths, strict=True)
+    }
+    boundary, body = encode_multipart(files)
+    headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
+    put = partial(rig.call, "PUT", "/alignments/records?wait=true", **headers)
+    return rig.timed(put, [body]), matches
+
+
+def records(step: str, rig: Rig, count: int) -> Figure:
+    """The steps of one task, which the first row to come makes and times."""
+    if count not in _record_figures:
+        path, (created, matches) = "/alignments/records", _upload_records(rig, count)
+        lists = [f"{path}/review?status=inferred&offset={25 * page}" for page in range(REPEATS)]
+        _record_figures[count] = {
+            "create": created,
+            "label and rank": rig.timed(
+                partial(_label_and_rank, rig, path), [[m] for m in matches[:REPEATS]]
+            ),
+            "review list": rig.timed(partial(rig.call, "GET"), lists),
+        }
+        rig.call("DELETE", path)
+    return _record_figures[count][step]
+
+
+_record_figures: dict[int, dict[str, Figure]] = {}
+
 CASES = [
     *(
         Case(f"HTTP predict, {name}", "tokens", TOKENS, partial(predict, name))
@@ -163,4 +200,8 @@ CASES = [
     Case("HTTP alignment, next*", "nodes", NODES, next_node),
     Case("HTTP alignment, export*", "nodes", NODES, export_links),
     Case("HTTP alignment, create*", "nodes", NODES, create_alignment),
+    *(
+        Case(f"HTTP records, {step}*", "records", RECORDS, partial(records, step))
+        for step in ("create", "label and rank", "review list")
+    ),
 ]

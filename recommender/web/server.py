@@ -42,6 +42,7 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> Non
         _share_metrics(settings)
     # Imported once for every fork, so that a web process that dies is replaced at once.
     importlib.import_module("recommender.web.app")
+    from recommender.compiled import prepare_loops
     from recommender.services import folders
     from recommender.services.linking.instructions import instructions
     from recommender.services.operations.access import Tokens
@@ -52,6 +53,7 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> Non
         tokens = Tokens(settings, database)
     configure_logging(settings, tokens.grants)
     _index_files(settings)
+    prepare_loops()
     # The collector writes to every object it visits, which would unshare the forks' memory.
     gc.freeze()
 
