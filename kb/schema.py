@@ -12,6 +12,8 @@ Statement: TypeAlias = tuple[str, str, str, str | None]
 
 A node is an IRI, a table's plain id, or a blank node, whose name starts with `BLANK`.
 """
+NameSources: TypeAlias = dict[str, dict[str, str]]
+"""By subject, the first value of each column or property that is read as a name or part of one."""
 
 BLANK = "_:"
 LANGUAGE_NEUTRAL = ("", "mul", "und", "zxx")

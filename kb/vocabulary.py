@@ -107,6 +107,7 @@ class Role(IntEnum):
 NAMES = tuple(role for role in Role if role <= Role.FORMER_NAME)
 PARTS = (Role.GIVEN, Role.FAMILY, Role.PARTICLE, Role.TITLE)
 NAMING = (*NAMES, Role.GIVEN, Role.FAMILY, Role.FALLBACK_NAME, Role.FALLBACK_TITLE)
+NAME_SOURCES = frozenset({*NAMING, *PARTS})
 """What has a text under one of these has a name."""
 HELD = (*NAMES, Role.DESCRIPTION, Role.NOTATION, Role.CROSS_REFERENCE)
 """These may point to a holder of the text: a SKOS-XL label, a MeSH term, an OBO synonym."""

@@ -16,6 +16,7 @@ from kb.vocabulary import (
     DEPRECATED_CLASSES,
     HELD,
     INVERSES,
+    NAME_SOURCES,
     NAMING,
     PROPERTY_TYPES,
     SCHEMA_TYPES,
@@ -124,6 +125,13 @@ class EntityBuilder:
                 and (value in members or (identities[number] and not value.startswith(BLANK)))
             }
             yield from sorted(found)
+
+    def name_sources(self, iri: str) -> dict[str, str]:
+        return self._statements.name_cells.get(iri) or {
+            self._records.predicates[number]: value
+            for rank, number, value in sorted(self._statements[iri], reverse=True)
+            if rank != NODE and self._roles[number] in NAME_SOURCES
+        }
 
     def why_empty(self) -> str:
         """What was read instead of entities, and which setting may help."""

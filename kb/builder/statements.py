@@ -6,7 +6,7 @@ from functools import cache
 
 import msgspec
 
-from kb.schema import Schema, Statement
+from kb.schema import NameSources, Schema, Statement
 
 NODE = -1
 MOST_WARNINGS = 50
@@ -25,6 +25,8 @@ class Statements:
         self.numbers = {iri: number for number, iri in enumerate(schema.roles)}
         """Of the properties: the known ones by precedence, then the others as they came."""
         self.unread_languages: Counter[str] = Counter()
+        self.name_cells: NameSources = {}
+        """Only of a table that is read as records, since statements do not keep the headings."""
         self._warnings: list[str] = []
         self._warning_count = 0
         # One buffer a subject takes a quarter of the memory that Python objects would.

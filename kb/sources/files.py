@@ -18,7 +18,7 @@ from pyoxigraph import RdfFormat
 from kb.archives import GZIP_START, ArchiveError, read_unpacked
 from kb.builder import EntityBuilder, Statements
 from kb.errors import KnowledgeBaseError
-from kb.schema import Schema, Statement
+from kb.schema import NameSources, Schema, Statement
 from kb.settings import KnowledgeBaseSettings
 from kb.sources import tei
 from kb.sources.json_files import read_json
@@ -57,7 +57,9 @@ def read_file(
             stream = export.statements()
         else:
             collected = Statements(Schema(settings))
-            stream = _statements(settings, collected.warn, records)
+            stream = _statements(
+                settings, collected.warn, collected.name_cells if records else None
+            )
         for round_number, first in enumerate(stream):
             if round_number:
                 progress(f"read {round_number * _STATEMENTS_PER_REPORT:,} statements")
@@ -85,7 +87,7 @@ def _suffix(path: Path) -> str:
 
 
 def _statements(
-    settings: KnowledgeBaseSettings, report: Report, records: bool
+    settings: KnowledgeBaseSettings, report: Report, name_cells: NameSources | None
 ) -> Iterator[Statement]:
     path = Path(settings.source)
     suffix = _suffix(path)
@@ -99,7 +101,7 @@ def _statements(
     if suffix not in _KNOWN:
         raise ValueError(f"its name must end in one of {' '.join(_KNOWN)}, with or without .gz")
     if suffix in SEPARATED + WORKBOOKS:
-        return read_table_file(path, settings, report, records)
+        return read_table_file(path, settings, report, name_cells)
     if suffix == ".obo":
         return read_obo(io.StringIO(decode(read_unpacked(path)), newline=None))
     if suffix in _JSON:

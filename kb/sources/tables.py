@@ -11,11 +11,21 @@ from rapidfuzz import fuzz
 
 from kb.guessing import compact
 from kb.names import name_key
-from kb.schema import Statement
+from kb.schema import NameSources, Statement
 from kb.settings import KnowledgeBaseSettings
 from kb.sources.columns import Column, Header, find_header, is_header, is_other_header
 from kb.tabular import Report, Row, Table, read_tables
-from kb.vocabulary import ALIAS, LABEL, NAMES, NOTATION, PROPERTIES, Role, expand, is_iri
+from kb.vocabulary import (
+    ALIAS,
+    LABEL,
+    NAME_SOURCES,
+    NAMES,
+    NOTATION,
+    PROPERTIES,
+    Role,
+    expand,
+    is_iri,
+)
 
 # Spreadsheets save truth values in the user's language.
 _YES = "true t 1 yes y x ✓ ✔ deprecated obsolete wahr ja vrai oui verdadero sí si vero sì waar"
@@ -37,9 +47,10 @@ _SAME_NAME = 85
 
 
 def read_table_file(
-    path: Path, settings: KnowledgeBaseSettings, report: Report, records: bool = False
+    path: Path, settings: KnowledgeBaseSettings, report: Report, name_cells: NameSources | None
 ) -> Iterator[Statement]:
-    """As `records`, a table needs neither ids nor names, and its rows' numbers serve as ids."""
+    """Given `name_cells` to fill, the rows are records, which need neither ids nor names."""
+    records = name_cells is not None
     tables = read_tables(path, report, settings.part, is_header)
     headers = [find_header(table, not records, report) for table in tables]
     if not any(headers):
@@ -61,7 +72,7 @@ def read_table_file(
     repeated = {subject: _Said() for subject, count in counts.items() if count > 1}
     del counts
     for sheet in sheets:
-        yield from sheet.statements(repeated, report, records)
+        yield from sheet.statements(repeated, report, name_cells)
     for subject, said in repeated.items():
         if said.place and not said.named and not records:
             report(_left_out(said.place, f"{subject!r} has no name"))
@@ -110,8 +121,9 @@ class _Sheet:
         return identifier and _iri(identifier, self._base_iri)
 
     def statements(
-        self, repeated: dict[str, _Said], report: Report, records: bool
+        self, repeated: dict[str, _Said], report: Report, name_cells: NameSources | None
     ) -> Iterator[Statement]:
+        records = name_cells is not None
         for row in self.rows():
             (number, cells), identifier, subject = row, self._id(row), self.subject(row)
             name = next(filter(None, map(cells.__getitem__, self._naming)), "")
@@ -130,6 +142,8 @@ class _Sheet:
             if flaw := self._flaw(identifier, cells, bool(name or records or subject in repeated)):
                 report(_left_out(self._table.place(number), f"{flaw} ({_quote(cells)})"))
                 continue
+            if name_cells is not None:
+                name_cells[subject] = self._name_cells(cells) | name_cells.get(subject, {})
             statements = self._row(subject, row)
             if self._base_iri and subject != identifier and not is_iri(identifier):
                 statements.append((subject, NOTATION, identifier, ""))
@@ -137,6 +151,14 @@ class _Sheet:
                 said.named = said.named or bool(name)
                 statements = self._merged(said, row, statements)
             yield from statements
+
+    def _name_cells(self, cells: list[str]) -> dict[str, str]:
+        return {
+            column.heading: values[0]
+            for at, column in self._header.columns.items()
+            if column.role in NAME_SOURCES and cells[at]
+            if (values := _listed(cells[at]) if column.role in NAMES[1:] else [cells[at]])
+        }
 
     def _flaw(self, identifier: str, cells: list[str], named: bool) -> str | None:
         if not identifier:

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from kb.guessing import local_name
+from kb.schema import NameSources
 from recommender.errors import InvalidInput, TooLarge
 
 SIDES = ("left", "right")
@@ -51,6 +52,7 @@ class _Stored(msgspec.Struct, array_like=True):
     triples: bytes
     same_as: list[tuple[str, str]] = []
     left_out: list[str] = []
+    name_sources: NameSources = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,8 @@ class Graph:
     """Pairs of ids, here or elsewhere, that the source states to be the same thing."""
     left_out: list[str] = field(default_factory=list)
     """Sentences on what the source holds and the graph does not."""
+    name_sources: NameSources = field(default_factory=dict)
+    """They can be chosen to name the nodes, and are not compared a second time as fields."""
 
     @classmethod
     def from_triples(
@@ -119,16 +123,15 @@ class Graph:
     def to_bytes(self) -> bytes:
         triples = self.triples.astype("<i4").tobytes()
         parts = self.nodes, self.records, self.relations, triples, self.same_as, self.left_out
-        return msgspec.msgpack.encode(parts)
+        return msgspec.msgpack.encode((*parts, self.name_sources))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Graph":
         stored = msgspec.msgpack.decode(data, type=_Stored)
         triples = np.frombuffer(stored.triples, "<i4").reshape(-1, 3)
         records = _as_records(stored.records)
-        return cls(
-            stored.nodes, records, stored.relations, triples, stored.same_as, stored.left_out
-        )
+        notes = stored.same_as, stored.left_out, stored.name_sources
+        return cls(stored.nodes, records, stored.relations, triples, *notes)
 
 
 Graphs = tuple[Graph, Graph]

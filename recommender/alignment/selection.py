@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from kb.vocabulary import BROADER, SUBCLASS, expand
+from kb.guessing import guess_role
+from kb.vocabulary import BROADER, PARTS, SUBCLASS, Role, expand
 from recommender.alignment.graphs import MAX_NAME_LENGTH, Graph, Record, short_name
 from recommender.errors import InvalidInput
 
@@ -29,28 +30,30 @@ def select(graph: Graph, selection: Selection) -> Graph:
     if selection.scope:
         graph = _within(graph, selection.scope)
     if selection.name_fields:
-        known = _fields(graph)
-        fields = [each for term in selection.name_fields for each in _find(term, known, "field")]
-        graph = replace(graph, records=[_renamed(record, fields) for record in graph.records])
+        known = _name_fields(graph)
+        fields = [each for term in selection.name_fields for each in _find_field(term, known)]
+        records = [
+            _renamed(record, graph.name_sources.get(node, {}), fields)
+            for node, record in zip(graph.nodes, graph.records, strict=True)
+        ]
+        graph = replace(graph, records=records)
     return graph
+
+
+def choices(graph: Graph) -> dict[str, Any]:
+    """What a selection may name."""
+    return {"types": _listed(graph, _types(graph)), "fields": _listed(graph, _name_fields(graph))}
 
 
 def report(graph: Graph) -> dict[str, Any]:
     """What was read, for a person to check before labelling."""
-
-    def listed(counts: Counter[str]) -> list[dict[str, Any]]:
-        return [
-            {"id": term, "name": _name_of(graph, term), "count": count}
-            for term, count in counts.most_common(_LISTED)
-        ]
-
     examples = np.unique(np.linspace(0, len(graph) - 1, _EXAMPLES).astype(int)).tolist()
     return {
         "nodes": len(graph),
         "triples": len(graph.triples),
         "named": sum(map(bool, graph.names)),
-        "types": listed(_types(graph)),
-        "fields": listed(_fields(graph)),
+        "types": _listed(graph, _types(graph)),
+        "fields": _listed(graph, _fields(graph)),
         "examples": [
             {
                 "node": graph.nodes[node],
@@ -61,6 +64,13 @@ def report(graph: Graph) -> dict[str, Any]:
         ],
         "left_out": graph.left_out,
     }
+
+
+def _listed(graph: Graph, counts: Counter[str]) -> list[dict[str, Any]]:
+    return [
+        {"id": term, "name": _name_of(graph, term), "count": count}
+        for term, count in counts.most_common(_LISTED)
+    ]
 
 
 def _within(graph: Graph, scope: Sequence[str]) -> Graph:
@@ -93,13 +103,28 @@ def _within(graph: Graph, scope: Sequence[str]) -> Graph:
     )
 
 
-def _renamed(record: Record, fields: list[str]) -> Record:
+def _renamed(record: Record, name_sources: dict[str, str], fields: list[str]) -> Record:
     """The former labels stay as a field, which counts as far as the task bears it out."""
-    parts = [value for wanted in fields for field, value in record.fields if field == wanted]
+    values = dict.fromkeys((*record.fields, *name_sources.items()))
+    parts = [value for wanted in fields for field, value in values if field == wanted]
     rest = tuple(literal for literal in record.literals if literal[0] not in fields)
     former = tuple((_FORMER_NAME, label) for label in record.labels)
     labels = (" ".join(parts)[:MAX_NAME_LENGTH],) if parts else ()
     return msgspec.structs.replace(record, labels=labels, literals=former + rest)
+
+
+def _find_field(term: str, known: Counter[str]) -> list[str]:
+    """A part of a name is also found by another word for it, as "given name" by "Vorname"."""
+
+    def role(field: str) -> Role:
+        return (guess_role(short_name(expand(field))) or (Role.OTHER,))[0]
+
+    try:
+        return _find(term, known, "field")
+    except InvalidInput:
+        if role(term) in PARTS and (found := [each for each in known if role(each) is role(term)]):
+            return found
+        raise
 
 
 def _find(term: str, known: Counter[str], what: str, graph: Graph | None = None) -> list[str]:
@@ -125,3 +150,8 @@ def _types(graph: Graph) -> Counter[str]:
 
 def _fields(graph: Graph) -> Counter[str]:
     return Counter(field for record in graph.records for field in dict(record.fields))
+
+
+def _name_fields(graph: Graph) -> Counter[str]:
+    sources = Counter(field for node in graph.nodes for field in graph.name_sources.get(node, ()))
+    return _fields(graph) | sources

@@ -36,6 +36,7 @@ IDENTITIES = frozenset(
 )
 # An identifier that more nodes claim is a placeholder, not an identity.
 _MOST_CLAIMANTS = 5
+_PART_FIELDS = "given name", "family name", "particle", "honorific"
 
 
 def from_triples(
@@ -58,7 +59,13 @@ def from_knowledge_base(source: KnowledgeBase, names: Mapping[str, str] | None =
         labels = tuple(dict.fromkeys(Record.named(name).labels + own.labels))
         records[node] = msgspec.structs.replace(own, labels=labels)
     graph = Graph.from_triples(source.triples, records)
-    return replace(graph, same_as=source.same_as, left_out=source.warnings)
+    # An index keeps the parts of a name, but not their columns or properties.
+    parts = {
+        entity.iri: {_PART_FIELDS[part]: text for part, text in reversed(entity.name_parts)}
+        for entity in source.entities
+        if entity.name_parts
+    }
+    return replace(graph, same_as=source.same_as, left_out=source.warnings, name_sources=parts)
 
 
 def read_file(path: Path, names: Path | None = None) -> Graph:
@@ -82,7 +89,8 @@ def read_file(path: Path, names: Path | None = None) -> Graph:
             builder = files.read_file(settings, lambda _: None, records=True)
             if not (source := build_graph(builder)).entities:
                 raise ValueError(f"it holds nothing to align. {builder.why_empty()}")
-            graph = from_knowledge_base(source, given)
+            named_by = {entity.iri: builder.name_sources(entity.iri) for entity in source.entities}
+            graph = replace(from_knowledge_base(source, given), name_sources=named_by)
     return replace(graph, left_out=[f"{note.rstrip('.')}." for note in notes + graph.left_out])
 
 

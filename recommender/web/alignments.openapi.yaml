@@ -613,7 +613,7 @@ components:
             name_fields: *texts
             available:
               type: object
-              description: The types and fields before `scope` and `name_fields` were applied.
+              description: The types and fields that `scope` and `name_fields` may name.
               properties: {types: *terms, fields: *terms}
         right: *sizes
         labels: *counts

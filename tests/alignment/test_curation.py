@@ -316,3 +316,11 @@ def test_a_task_of_format_1_keeps_who_decided_what_and_gets_a_new_fit(make_clien
     seen = client.get("/alignments/old").json["generation"]
     undone = client.post("/alignments/old/undo", json={"annotator": "ann", "seen": seen})
     assert undone.json["removed"]["exclusive"]["left"] == ["l4"]
+
+
+def test_a_stored_side_is_named_by_a_column_that_was_read_as_a_name(client):
+    table = "id,Vorname,Nachname\n1,Ada,King"
+    offered = upload(client, table, table).json["left"]["available"]["fields"]
+    assert [field["id"] for field in offered] == ["Vorname", "Nachname"]
+    sides = {"left": {"stored": True, "name_fields": ["Nachname"]}, "right": {"stored": True}}
+    assert create(client, **sides)["left"]["examples"][0]["name"] == "King"

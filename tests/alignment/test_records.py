@@ -286,3 +286,28 @@ def test_the_order_of_the_rows_changes_nothing(tables):
 )
 def test_a_beginning_comes_before_an_end(text, years):
     assert [date.year for date in dates_in(text)] == years
+
+
+@pytest.mark.parametrize(
+    ("headings", "chosen", "name"),
+    [
+        ("Vorname,Nachname,x", ["Vorname"], "Ada"),
+        ("Vorname,Nachname,x", ["nachname", "Vorname"], "King Ada"),
+        ("Vorname,Name,x", ["Vorname", "Name", "x"], "Ada King Byron"),
+        ("label_en,label_de,x", ["label_de"], "King"),
+        ("label,name,aliases", ["name", "aliases"], "King Byron"),
+    ],
+)
+def test_a_column_that_is_read_as_a_name_can_be_chosen(tables, headings, chosen, name):
+    rows = [("id", *headings.split(",")), ("a1", "Ada", "King", "Byron")]
+    assert tables(rows, rows, name_fields=chosen).report()["left"]["examples"][0]["name"] == name
+
+
+def test_a_part_of_the_name_can_be_chosen_in_rdf_and_in_a_knowledge_base(tmp_path):
+    (rdf := tmp_path / "a.ttl").write_text(
+        '@prefix f: <http://xmlns.com/foaf/0.1/> . <urn:a> f:givenName "Ada"; f:familyName "King" .'
+    )
+    (table := tmp_path / "people.csv").write_text("id,Vorname,Nachname\np1,Ada,King")
+    sides = Side(rdf, name_fields="foaf:familyName"), Side("people", name_fields="Vorname")
+    report = Alignment(*sides, kb=[table], data_dir=tmp_path / "data").report()
+    assert [side["examples"][0]["name"] for side in report.values()] == ["King", "Ada"]

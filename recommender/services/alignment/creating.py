@@ -16,7 +16,7 @@ from recommender.alignment.formats.labels import read_labels
 from recommender.alignment.graphs import SIDES, Graph, Graphs
 from recommender.alignment.labels import Labels
 from recommender.alignment.rereading import carry_over, with_stated
-from recommender.alignment.selection import Selection, report, select
+from recommender.alignment.selection import Selection, choices, report, select
 from recommender.errors import Conflict, InvalidInput
 from recommender.services.alignment import tasks
 from recommender.services.alignment.deciding import store_labels
@@ -106,9 +106,7 @@ def _store_sides(
             graph = select(whole, selection)
         read.append(whole)
         chosen.append(graph)
-        shown = report(graph)
-        offered = shown if graph is whole else report(whole)
-        available = {key: offered[key] for key in ("types", "fields")}
+        shown, available = report(graph), choices(whole)
         summary[side] = {"source": origin, **shown, **selection._asdict(), "available": available}
     graphs, limits = (chosen[0], chosen[1]), service.settings.limits
     sources.check_limits(graphs, limits.graph_triples, limits.graph_nodes)
