@@ -4,7 +4,7 @@ import ipaddress
 import os
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from copy import copy
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -259,9 +259,14 @@ def _add_knowledge_bases(
     # An edition's registers are one knowledge base, since they refer to each other.
     registers = [s for s in sources if "://" not in s and is_register(Path(s).expanduser())]
     for source in [s for s in sources if s not in registers[1:]]:
-        added.append(_name_for(source, bases))
-        bases[added[-1]] = {"source": source}
-        if source in registers:
+        # Settings with no source are meant for the one that gets their name.
+        waiting = {
+            _as_variable(name): name for name in bases if "source" not in _table(bases[name])
+        }
+        added.append(_name_for(source, set(bases).difference(waiting.values())))
+        stated = bases.pop(waiting.get(_as_variable(added[-1]), added[-1]), {})
+        bases[added[-1]] = stated | {"source": source}
+        if source in registers and registers[1:]:
             bases[added[-1]]["further_sources"] = registers[1:]
     if scope and not bases:
         raise ValueError("a scope narrows a knowledge base, so name one with --kb")
@@ -284,13 +289,17 @@ def _reason(fault: Any) -> str:
 
 def _merge(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)
-    # Variables arrive in lower case and cannot hold '-'.
-    spelt = {key.lower().replace("-", "_"): key for key in base}
+    spelt = {_as_variable(key): key for key in base}
     for key, value in over.items():
         key = spelt.get(key, key)
         nested = isinstance(value, dict) and isinstance(base.get(key), dict)
         merged[key] = _merge(base[key], value) if nested else value
     return merged
+
+
+def _as_variable(key: str) -> str:
+    """Variables arrive in lower case and cannot hold '-'."""
+    return key.lower().replace("-", "_")
 
 
 def _read_file(path: Path) -> dict[str, Any]:
@@ -322,7 +331,7 @@ def _read_file(path: Path) -> dict[str, Any]:
     return stated
 
 
-def _name_for(source: str, taken: dict[str, Any]) -> str:
+def _name_for(source: str, taken: Container[str]) -> str:
     """`people` for people.ttl.gz, and for http://host/people/sparql."""
     if "://" in source:
         # Whatever stands before the last '@' may be a password.

@@ -112,3 +112,16 @@ def test_a_contact_goes_to_the_knowledge_bases_without_one(from_file, monkeypatc
     stated = '[knowledge_bases]\na = "a.ttl"\nb = {source = "b.ttl", contact = "b@example.org"}'
     bases = from_file(stated, kb=["c.ttl"]).knowledge_bases.values()
     assert [base.contact[:2] for base in bases] == ["la", "b@", "la"]
+
+
+def test_variables_apply_to_the_knowledge_base_that_kb_names(monkeypatch):
+    monkeypatch.setenv("LINKWRIGHT_KNOWLEDGE_BASES__OUR_PEOPLE__BASE_IRI", "https://a.example/")
+    monkeypatch.setenv("LINKWRIGHT_KNOWLEDGE_BASES__OUR_PEOPLE_2__BASE_IRI", "https://b.example/")
+    monkeypatch.setenv("LINKWRIGHT_KNOWLEDGE_BASES__PLACES__SOURCE", "places.ttl")
+    settings = load_settings(kb=["a/Our people.csv", "b/Our people.csv", "places.csv"])
+    assert {name: base.base_iri for name, base in settings.knowledge_bases.items()} == {
+        "places": None,
+        "Our-people": "https://a.example/",
+        "Our-people-2": "https://b.example/",
+        "places-2": None,
+    }
