@@ -12,7 +12,7 @@ from recommender.alignment.labels import Labels
 from recommender.alignment.matching import Matching
 from recommender.alignment.strategies import StrategyName, needs_gcn
 from recommender.alignment.strategies.choices import Choice, Question
-from recommender.errors import Conflict
+from recommender.errors import Conflict, InvalidInput
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -47,6 +47,8 @@ class Task:
         prior: "Scorer | None" = None,
     ) -> None:
         """A `prior` stands in for the one that ships, to judge it."""
+        if aligner == "gcn":
+            check_triples(graphs)
         self.graphs, self._prior = graphs, prior
         self.aligner = aligner
         self._remove_exclusives = remove_exclusives
@@ -123,7 +125,7 @@ class Task:
         from recommender.alignment.strategies import doubtful, structural, teaching
 
         if needs_gcn(strategy):
-            check_trainable(strategy, labels)
+            check_trainable(strategy, self.graphs, labels)
             from recommender.alignment.strategies import embedded
 
             gcn = self._trained_gcn(labels, progress)
@@ -198,8 +200,20 @@ class Task:
         return Gcn(self.graphs)
 
 
-def check_trainable(strategy: str, labels: Labels) -> None:
-    if needs_gcn(strategy) and not len(labels.matches):
+def check_triples(graphs: Graphs) -> None:
+    for side, graph in zip(SIDES, graphs, strict=True):
+        if not len(graph.triples):
+            raise InvalidInput(
+                f"The GCN reads only triples, and the {side} side has none. Use 'auto', which "
+                "compares names and fields too."
+            )
+
+
+def check_trainable(strategy: str, graphs: Graphs, labels: Labels) -> None:
+    if not needs_gcn(strategy):
+        return
+    check_triples(graphs)
+    if not len(labels.matches):
         raise Conflict(
             f"The strategy '{strategy}' needs the GCN, and there are no matches to train it on "
             "yet. Label some nodes first, chosen by 'auto' or 'degree'."

@@ -2,7 +2,9 @@ import io
 import json
 
 import pytest
+from click.testing import CliRunner
 
+from recommender.cli import main
 from tests.alignment.support import as_json, create, family, generated
 from tests.conftest import eventually
 
@@ -221,3 +223,21 @@ def test_an_acknowledged_label_survives_a_kill(start_server):
     server = start_server()
     assert server.json(f"{URL}/labels")["matches"] == ADA["matches"]
     eventually(lambda: server.json(URL)["fit"]["current"])
+
+
+def test_the_gcn_is_refused_for_a_side_without_triples(client, tmp_path):
+    sides = {"left": family("l:"), "right": {"triples": [], "names": {"r:ada": "Ada", "b": "B"}}}
+    refusals = [client.put(f"{URL}?wait=true", json=sides | {"aligner": "gcn"})]
+    assert client.get(URL).status_code == 404
+    create(client, **sides)
+    post(client, "labels", **ADA)
+    refusals.append(client.get(f"{URL}/rank?strategy=bald&wait=true"))
+    for refusal in refusals:
+        assert refusal.status_code == 400
+        assert "only triples, and the right side has none" in refusal.json["detail"]
+
+    (table := tmp_path / "people.csv").write_text("id,name\np1,Ada\np2,Mary")
+    words = ["align", "infer", table, table, "--aligner", "gcn", "-o", tmp_path / "links.csv"]
+    result = CliRunner().invoke(main, list(map(str, words)))
+    assert result.exit_code and "the left side has none" in result.output
+    assert not (tmp_path / "links.csv").exists()

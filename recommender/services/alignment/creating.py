@@ -17,6 +17,7 @@ from recommender.alignment.graphs import SIDES, Graph, Graphs
 from recommender.alignment.labels import Labels
 from recommender.alignment.rereading import carry_over, with_stated
 from recommender.alignment.selection import Selection, choices, report, select
+from recommender.alignment.task import check_triples
 from recommender.errors import Conflict, InvalidInput
 from recommender.services.alignment import tasks
 from recommender.services.alignment.deciding import store_labels
@@ -110,6 +111,8 @@ def _store_sides(
         summary[side] = {"source": origin, **shown, **selection._asdict(), "available": available}
     graphs, limits = (chosen[0], chosen[1]), service.settings.limits
     sources.check_limits(graphs, limits.graph_triples, limits.graph_nodes)
+    if settings.aligner == "gcn":
+        check_triples(graphs)
     for slot, (graph, whole) in enumerate(zip(graphs, read, strict=True)):
         store.write_blob(service.database, revision, slot, graph.to_bytes())
         if whole is not graph:

@@ -85,7 +85,7 @@ def _checked_lane(state: State, order: Order) -> str:
     if isinstance(order, Candidates):
         state.graphs[SIDES.index(order.side)].locate(order.nodes or (), order.side)
     if isinstance(order, Rank):
-        check_trainable(order.strategy, state.labels)
+        check_trainable(order.strategy, state.graphs, state.labels)
         if needs_gcn(order.strategy):
             return GCN
     return lane_of(state.task)
