@@ -324,3 +324,21 @@ def test_a_stored_side_is_named_by_a_column_that_was_read_as_a_name(client):
     assert [field["id"] for field in offered] == ["Vorname", "Nachname"]
     sides = {"left": {"stored": True, "name_fields": ["Nachname"]}, "right": {"stored": True}}
     assert create(client, **sides)["left"]["examples"][0]["name"] == "King"
+
+
+@pytest.mark.parametrize("kind", ["csv", "sssom", "turtle", "oaei", "labels"])
+def test_bringing_in_what_stands_changes_nothing(client, kind):
+    left = family("l:")
+    left["triples"].append(["l:engine", "owl:sameAs", "r:engine"])
+    create(client, **({"left": left} if kind != "labels" else {}))
+    decide(client, "ann", ("l:byron", "different", "r:ada"), ("l:london", "exclusive", None))
+    decide(client, "ann", ("l:ada", "match", "r:ada"))
+    before = standing(client), get(client)["generation"]
+    if kind == "labels":
+        answer = client.post(f"{URL}/labels", json=get(client, "labels"))
+    else:
+        exported = client.get(f"{URL}/export?format={kind}&wait=true").data
+        answer = client.post(f"{URL}/import?wait=true", data=exported)
+    assert (answer.json["batch"], answer.json["added"]) == (None, 0)
+    assert (standing(client), get(client)["generation"]) == before
+    assert undo(client, "ann").json["removed"]["matches"] == [ADA]

@@ -60,8 +60,10 @@ def store_labels(
 ) -> dict[str, Any]:
     """Adds to what stands, and refuses to contradict it. `stated` are those that nobody decided."""
     stated = stated or Labels()
-    parts: dict[Origin, Labels] = {"person": labels - stated, "file": stated}
     with _changing(service, read) as (connection, state):
+        # A label that a person has given already stays theirs, to be shown as such and undone.
+        decided = Labels(state.decisions.rows[~state.decisions.stated])
+        parts: dict[Origin, Labels] = {"person": labels - stated - decided, "file": stated}
         (state.labels | parts["person"]).check(state.graphs)
         batches: list[Batch] = []
         for origin, part in parts.items():
