@@ -21,6 +21,7 @@ from kb.sync.base import Progress, Synchronizer
 from kb.sync.endpoints import EndpointSynchronizer, LiveSynchronizer
 from kb.sync.files import FileSynchronizer
 from kb.sync.store import IndexStore, State
+from kb.wording import counted
 
 RESOLVE_TIMEOUT = 2.0
 UNUSED_SECONDS = 14 * 24 * 3600
@@ -89,7 +90,8 @@ class Catalog:
                 log.warning("Knowledge base '%s': %s", name, error)
             return
         if (after := sync.store.read()).index != before.index:
-            log.info("Knowledge base '%s': indexed %d entities", name, after.entities)
+            size = counted(after.entities, "entity", "entities")
+            log.info("Knowledge base '%s': indexed %s", name, size)
             _log_warnings(name, after)
 
     def refresh(self, name: str) -> None:

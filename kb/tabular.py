@@ -16,6 +16,7 @@ from typing import TypeVar
 
 from kb.archives import read_unpacked
 from kb.sources.workbooks import read_sheets
+from kb.wording import counted
 
 SEPARATED = (".csv", ".tsv", ".tab", ".txt")
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -154,7 +155,7 @@ def read_columns(
         for number, cells in rows:
             if not found and len(cells) != len(layout):
                 raise ValueError(
-                    f"{table.place(number)} has {len(cells)} cells, not {len(layout)} "
+                    f"{table.place(number)} has {counted(len(cells), 'cell')}, not {len(layout)} "
                     f"({', '.join(places)}). Name the columns in a header, "
                     "and quote a cell that holds the separator"
                 )

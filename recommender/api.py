@@ -17,6 +17,7 @@ from tqdm import tqdm
 from kb.catalog import Catalog
 from kb.errors import KnowledgeBaseError
 from kb.search import KnowledgeBase
+from kb.wording import counted
 from recommender.corpora.corpus import (
     Corpus,
     Round,
@@ -192,7 +193,9 @@ class Linkwright:
             learnt = taught.documents
             notes += [*taught.left_out, *describe_dead_pointers(taught.origins.values())]
             rounds = [Round(learnt, scored)]
-            protocol = f"Trained on {len(learnt):,} other documents" if learnt else "No training"
+            protocol = (
+                f"Trained on {counted(len(learnt), 'other document')}" if learnt else "No training"
+            )
             if both := {d.text for d in learnt} & {d.text for d in corpus.documents}:
                 notes.append(f"Texts that are both learnt and scored: {len(both):,}.")
         linkers = self._linkers(chosen)
@@ -241,8 +244,9 @@ class Linkwright:
         self.catalog.resolve(self.kb_names, used, _LONGEST_LOOKUP_SECONDS)
         known = (self.knowledge_base() or kb).entities(used)
         if missing := [label for label in used if label not in known]:
+            linked = counted(len(used), "entity that is", "entities that are")
             notes.append(
-                f"The knowledge base lacks {len(missing):,} of the {len(used):,} entities that are"
+                f"The knowledge base lacks {len(missing):,} of the {linked}"
                 f" linked to, such as {missing[0]!r}."
             )
         if self.embeddings and not self.embeddings.load():

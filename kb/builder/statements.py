@@ -7,6 +7,7 @@ from functools import cache
 import msgspec
 
 from kb.schema import NameSources, Schema, Statement
+from kb.wording import counted
 
 NODE = -1
 MOST_WARNINGS = 50
@@ -58,7 +59,8 @@ class Statements:
     @property
     def warnings(self) -> list[str]:
         more = self._warning_count - MOST_WARNINGS
-        return self._warnings + ([f"There are {more:,} more warnings"] if more > 0 else [])
+        rest = f"There {'is' if more == 1 else 'are'} {counted(more, 'more warning')}"
+        return self._warnings + ([rest] if more > 0 else [])
 
     def __getitem__(self, subject: str) -> list[Fact]:
         return _decode(self._facts.get(subject, b""))

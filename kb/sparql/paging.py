@@ -43,7 +43,7 @@ def select_all(
     after = _total(endpoint.select(count, deadline))
     if before is None or after is None or len(found) < min(before, after):
         raise TransientError(
-            f"{endpoint.location} counts {after} rows for a query but returned {len(found)}"
+            f"{endpoint.location} counts a query's rows as {after} but returned {len(found)}"
         )
     return list(found.values())
 

@@ -12,6 +12,7 @@ from kb.graph import LINKS, encode_links
 from kb.search import Browsable
 from kb.settings import KnowledgeBaseSettings
 from kb.sync.store import IndexStore, State
+from kb.wording import counted
 
 Progress = Callable[[str], None]
 
@@ -120,11 +121,12 @@ class Synchronizer(ABC):
         if not (members := builder.members):
             found = " ".join(filter(None, [builder.why_empty(), contents(), *builder.warnings[:3]]))
             raise KnowledgeBaseError(f"{self.settings.location} holds no entities. {found}")
-        progress(f"indexing {len(members):,} entities")
+        progress(f"indexing {counted(len(members), 'entity', 'entities')}")
         files = {LINKS: encode_links(builder.links()), **files}
         retired = dict.fromkeys(builder.deprecated, "") | builder.replacements
         index = self.store.write_index("index", builder.entities(), files, retired)
         warnings, count = builder.warnings, len(members)
         if 2 * count < before.entities:
-            warnings.insert(0, f"It has shrunk from {before.entities:,} to {count:,} entities")
+            left = counted(count, "entity", "entities")
+            warnings.insert(0, f"It has shrunk from {before.entities:,} to {left}")
         return {"index": index, "entities": count, "warnings": tuple(warnings)}

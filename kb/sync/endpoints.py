@@ -23,6 +23,7 @@ from kb.sparql.remote import Remote
 from kb.sparql.searcher import Searcher
 from kb.sync.base import Progress, Synchronizer
 from kb.sync.store import IndexStore, State
+from kb.wording import counted
 
 POLL_SECONDS = 15.0
 """The least pause between polls for new entities, which are also how an outage is noticed."""
@@ -176,7 +177,7 @@ class EndpointSynchronizer(RemoteSynchronizer):
             digest.update(b"".join(sorted(map(msgspec.msgpack.encode, statements))))
             self.store.update(error=None)
             done = min(done + BATCH, len(subjects))
-            progress(f"read {done:,} of {len(subjects):,} entities")
+            progress(f"read {done:,} of {counted(len(subjects), 'entity', 'entities')}")
             # New entities must not wait for the end of a long sync.
             if state.index and (started := time.time()) > next_poll:
                 before = self.store.read()

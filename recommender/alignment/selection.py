@@ -10,6 +10,7 @@ import numpy as np
 
 from kb.guessing import guess_role
 from kb.vocabulary import BROADER, PARTS, SUBCLASS, Role, expand
+from kb.wording import counted
 from recommender.alignment.graphs import MAX_NAME_LENGTH, Graph, Record, short_name
 from recommender.errors import InvalidInput
 
@@ -93,7 +94,7 @@ def _within(graph: Graph, scope: Sequence[str]) -> Graph:
     triples = graph.triples[kept[graph.triples[:, ::2]].all(axis=1)]
     triples[:, ::2] = (np.cumsum(kept) - 1)[triples[:, ::2]]
     places = np.flatnonzero(kept).tolist()
-    outside = f"Outside the scope: {len(graph) - len(places):,} of {len(graph):,} nodes."
+    outside = f"Outside the scope: {len(graph) - len(places):,} of {counted(len(graph), 'node')}."
     return replace(
         graph,
         nodes=[graph.nodes[node] for node in places],

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kb.wording import counted
 from recommender.alignment.formats import EXPORT_START, FORMATS, FormatName
 from recommender.alignment.strategies import STRATEGIES, StrategyName
 from recommender.cli import offline
@@ -130,8 +131,6 @@ def _check_outputs(options: dict[str, Any], inputs: Sequence[Path | None], force
 
 
 def _say_what_was_read(side: str, found: dict[str, Any]) -> None:
-    from recommender.alignment.strategies.choices import counted
-
     line = f"{side.title()}: {counted(found['nodes'], 'node')}, {found['named']:,} with a name"
     if found["triples"]:
         line += f", {counted(found['triples'], 'triple')}"

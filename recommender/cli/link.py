@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from kb.wording import counted
 from recommender.cli import offline
 from recommender.cli.options import force_option, names_a_folder
 
@@ -110,7 +111,7 @@ def command(
     if corpus or linkwright.kb_names:
         offline.note(*linkwright.warnings(corpus or linkwright.taught))
     if corpus:
-        click.echo(f"Learning from {len(corpus.documents):,} documents...", err=True)
+        click.echo(f"Learning from {counted(len(corpus.documents), 'document')}...", err=True)
         linkwright.train(corpus)
 
     if min_score is None:

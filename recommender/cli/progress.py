@@ -7,6 +7,7 @@ from tqdm import tqdm
 
 from kb.catalog import Catalog
 from kb.search import KnowledgeBase
+from kb.wording import counted
 from recommender.api import build_index
 from recommender.linking.embeddings import Embeddings
 from recommender.services.folders import open_catalog, open_embeddings
@@ -26,7 +27,7 @@ def prepare_knowledge_bases(settings: Settings) -> None:
 
 def show_size(catalog: Catalog, name: str) -> None:
     state = catalog.status(name)
-    size = "1 entity" if state.entities == 1 else f"{state.entities:,} entities"
+    size = counted(state.entities, "entity", "entities")
     click.echo(f"{name}: {'searched live' if state.live else size}", err=True)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kb.wording import counted
 from recommender.documents import Document, Layer, Spans
 from recommender.errors import InvalidInput
 from recommender.linking.text.passages import sentence_begins
@@ -66,9 +67,8 @@ def describe_dead_pointers(origins: Iterable[Origin]) -> list[str]:
         for dead in origin.dead
     ]
     if more := len(notes[_DEAD_POINTERS_NAMED:]):
-        notes[_DEAD_POINTERS_NAMED:] = [
-            f"Nor do {more:,} more pointers. `linkwright audit` lists all."
-        ]
+        rest = f"{'does' if more == 1 else 'do'} {counted(more, 'more pointer')}"
+        notes[_DEAD_POINTERS_NAMED:] = [f"Nor {rest}. `linkwright audit` lists all."]
     return notes
 
 

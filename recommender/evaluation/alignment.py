@@ -8,6 +8,7 @@ from msgspec import Struct
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from kb.wording import counted
 from recommender.alignment.graphs import SIDES, Graphs
 from recommender.alignment.labels import NOBODY, Labels
 from recommender.alignment.matching import Matching
@@ -157,7 +158,7 @@ def simulate_labelling(
     labels, spent, curve = oracle.given, 0, Curve()
 
     def report(step: str) -> None:
-        progress(f"{strategy}, {spent:,} queries: {step}")
+        progress(f"{strategy}, {counted(spent, 'query', 'queries')}: {step}")
 
     while True:
         matching = task.fit(labels, report)

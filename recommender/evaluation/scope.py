@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kb.graph import Graph
 from kb.vocabulary import PROPERTIES, Role
+from kb.wording import counted
 
 FEWEST_FALSE_ALARMS = 10
 _LINKS_KEPT = 0.98
@@ -57,9 +58,9 @@ def suggest_scope(
 def describe_scope(scope: Scope, links: int, false_alarms: int) -> str:
     flags = shlex.join(word for branch in scope.classes for word in ("--scope", branch))
     return (
-        f"Of the {false_alarms:,} suggestions where nothing is annotated,"
-        f" {scope.false_alarms_spared:,} lie in branches that hold only {scope.links_lost:,} of the"
-        f" {links:,} links. To leave those out, add: {flags}"
+        f"Of the {counted(false_alarms, 'suggestion')} where nothing is annotated,"
+        f" {counted(scope.false_alarms_spared, 'lies', 'lie')} in branches that hold only"
+        f" {scope.links_lost:,} of the {links:,} links. To leave those out, add: {flags}"
     )
 
 

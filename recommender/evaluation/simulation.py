@@ -69,7 +69,7 @@ def simulate(
     if len(link_places) <= SEED_LINKS:
         raise InvalidInput(
             f"A simulation starts from {SEED_LINKS} links and needs more to score,"
-            f" but there are {len(link_places)}."
+            f" but there {'is' if len(link_places) == 1 else 'are'} {len(link_places)}."
         )
     scored = len(link_places) - SEED_LINKS
     batch = batch or max(_SMALLEST_BATCH, -(-scored // _BATCHES))

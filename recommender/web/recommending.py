@@ -7,6 +7,7 @@ from typing import IO
 import msgspec
 from flask import Blueprint, Response, current_app, g, request
 
+from kb.wording import counted
 from recommender.corpora.outputs import plain_mention
 from recommender.documents import Annotation, Document
 from recommender.errors import InvalidInput
@@ -55,7 +56,7 @@ class _Link(msgspec.Struct, forbid_unknown_fields=True):
             if not 0 <= span.begin < span.end <= len(self.text):
                 raise InvalidInput(
                     f"There is no span from {span.begin} to {span.end} in a text of"
-                    f" {len(self.text)} characters."
+                    f" {counted(len(self.text), 'character')}."
                 )
         return Document(
             self.text,

@@ -112,3 +112,8 @@ def test_a_backup_replaces_nothing_but_a_backup(run, make_service, tmp_path):
 def test_scope_narrows_the_knowledge_base(run, people_kb):
     people_kb.write_text(people_kb.read_text() + ":london a :City . :london-ontario a :City .")
     assert "2 entities" in run("index", "--kb", people_kb, "--scope", "http://example.org/City")
+
+
+def test_doctor_counts_one_entity_in_the_singular(run, tmp_path):
+    (tmp_path / "one.csv").write_text("id,label\np1,Ada")
+    assert " 1 entity, " in run("doctor", "--kb", tmp_path / "one.csv")

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from kb.tabular import Report, Row, Table
+from kb.wording import counted
 from recommender.alignment.formats import from_text
 from recommender.alignment.formats.claims import ANSWERS, RELATIONS, Author, Claim, claim, word
 
@@ -121,8 +122,8 @@ def _guessed(table: Table, rows: list[Row]) -> Layout:
     for number, cells in rows:
         if len(cells) != len(layout):
             raise ValueError(
-                f"{table.place(number)} has {len(cells)} cells, not {len(layout)}. Head the "
-                "columns left and right, and quote a cell that holds the separator"
+                f"{table.place(number)} has {counted(len(cells), 'cell')}, not {len(layout)}. "
+                "Head the columns left and right, and quote a cell that holds the separator"
             )
     return layout
 

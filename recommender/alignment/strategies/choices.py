@@ -30,7 +30,3 @@ def highest(question: Question, scores: np.ndarray, reason: Callable[[int], str]
     nodes = question.random.permutation(question.askable)
     nodes = nodes[np.argsort(-scores[nodes], kind="stable")[: question.limit]]
     return [Choice(node, float(scores[node]), reason(node)) for node in nodes.tolist()]
-
-
-def counted(number: float, noun: str) -> str:
-    return f"{round(number):,} {noun}{'' if round(number) == 1 else 's'}"

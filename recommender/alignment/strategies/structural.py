@@ -5,7 +5,8 @@ import heapq
 import numpy as np
 from scipy.sparse import csr_array
 
-from recommender.alignment.strategies.choices import Choice, Question, counted, highest
+from kb.wording import counted
+from recommender.alignment.strategies.choices import Choice, Question, highest
 
 # Cross-validation needs this many answers of each kind.
 _FOLDS = 3

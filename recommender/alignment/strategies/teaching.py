@@ -10,8 +10,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
+from kb.wording import counted
 from recommender.alignment.matching import Matching
-from recommender.alignment.strategies.choices import Choice, Question, counted, highest
+from recommender.alignment.strategies.choices import Choice, Question, highest
 
 # Until this many pairs are matched or inferred, the aligner has too little to go on.
 _VARIED_UNTIL = 20

@@ -5,6 +5,7 @@ import time
 
 from sqlalchemy import true
 
+from kb.wording import counted
 from recommender.services.service import REFITS, Service
 from recommender.storage.jobs import Job
 from recommender.storage.models import Fit
@@ -48,9 +49,9 @@ def refit(service: Service, job: Job) -> None:
         if service.jobs.holds(connection, job):
             service.models.publish(connection, key, fit, data)
     log.info(
-        "Refitted a model of '%s' on %d documents in %.1f s",
+        "Refitted a model of '%s' on %s in %.1f s",
         key.recommender,
-        len(corpus.by_sources),
+        counted(len(corpus.by_sources), "document"),
         seconds,
     )
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from kb.errors import LinkwrightError
+from kb.wording import counted
 from recommender.errors import Unavailable
 from recommender.services import folders
 from recommender.settings import Settings
@@ -77,7 +78,8 @@ def _knowledge_base(name: str, settings: Settings) -> str:
     state = catalog.status(name)
     if state.error:
         raise Unavailable(state.error)
-    return f"{'searched live' if state.live else f'{state.entities:,} entities'}, {state.source}"
+    size = "searched live" if state.live else counted(state.entities, "entity", "entities")
+    return f"{size}, {state.source}"
 
 
 def _embeddings(settings: Settings) -> str:
