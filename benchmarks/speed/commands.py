@@ -83,7 +83,7 @@ def evaluate(rig: Rig, documents: int) -> Figure:
 
 
 def simulate(rig: Rig, documents: int) -> Figure:
-    options = ["--ranker=auto", "--plot", rig.folder / "curves.png"]
+    options = ["--ranker=auto", "--plot", rig.folder / f"curves-{documents}.png"]
     return rig.command("simulate", _export(rig, documents), *options, *_indexed(rig))
 
 

@@ -169,7 +169,7 @@ def records(step: str, rig: Rig, count: int) -> Figure:
     """The steps of one task, which the first row to come makes and times."""
     if count not in _record_figures:
         path, (created, matches) = "/alignments/records", _upload_records(rig, count)
-        lists = [f"{path}/review?status=inferred&offset={25 * page}" for page in range(REPEATS)]
+        lists = [f"{path}/decisions?status=inferred&offset={25 * page}" for page in range(REPEATS)]
         _record_figures[count] = {
             "create": created,
             "label and rank": rig.timed(
