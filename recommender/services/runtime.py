@@ -7,8 +7,7 @@ import os
 import threading
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-KEPT_BYTES = 32 << 20
-"""Freed memory that stays with the process, since fresh pages cost more than reading a request."""
+KEPT_BYTES = 16 << 20
 _libc = ctypes.CDLL(None)
 _importing = threading.Lock()
 
@@ -23,7 +22,14 @@ def keep_small() -> None:
     gc.set_threshold(50_000)
     # glibc gives each thread a heap of its own, which keeps the size of its largest request.
     if hasattr(_libc, "mallopt"):
-        _libc.mallopt(_M_ARENA_MAX, 2)
+        _libc.mallopt(_M_ARENA_MAX, 1)
+        # Left to itself it would soon keep a refit's large arrays too, after they are freed.
+        _libc.mallopt(_M_MMAP_THRESHOLD, 1 << 20)
+
+
+def keep_freed_memory() -> None:
+    """For a web process: fresh pages cost more than reading a request does."""
+    if hasattr(_libc, "mallopt"):
         _libc.mallopt(_M_MMAP_THRESHOLD, KEPT_BYTES)
         _libc.mallopt(_M_TRIM_THRESHOLD, 2 * KEPT_BYTES)
 

@@ -31,7 +31,7 @@ class _Budget:
         if size <= self._small:
             return
         # Capped, so that huge requests go one at a time and leave room for ordinary ones.
-        size, large = min(size, self._total * 2 // 3), size > KEPT_BYTES
+        size, large = min(size, self._total * 2 // 3), size > max(KEPT_BYTES, self._total // 4)
         timeout = _PREDICT_QUEUE_SECONDS if request.endpoint == _PREDICT else _QUEUE_SECONDS
         with self._room:
             if not self._room.wait_for(lambda: self._used + size <= self._total, timeout):

@@ -22,7 +22,7 @@ from gunicorn.glogging import Logger
 from kb.errors import LinkwrightError
 from recommender.errors import Unavailable
 from recommender.services.operations.logs import configure_logging
-from recommender.services.runtime import keep_small
+from recommender.services.runtime import keep_freed_memory, keep_small
 from recommender.services.worker.process import run_worker
 from recommender.services.worker.supervisor import Supervisor
 from recommender.settings import Settings
@@ -163,6 +163,7 @@ class _Application(BaseApplication):
         from recommender.services.worker.kb_sync import warm_up
         from recommender.web.app import create_app
 
+        keep_freed_memory()
         service = Service(self._settings)
         app = create_app(service)
         warm_up(service)

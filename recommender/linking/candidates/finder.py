@@ -39,7 +39,7 @@ from recommender.linking.text.bounded_cache import BoundedCache
 _INEXACT_NAMESAKES = 8
 _RAREST_WORD_NAMES = 6
 _NEAREST_NAMES = {False: 6, True: 15}
-_CACHED_CANDIDATES = 120_000
+_CACHED_CANDIDATES = 60_000
 _LANGUAGES = 4
 _LONGEST_QUERY = 200
 _MOST_BRANCHES, _BRANCH_DEPTH = 24, 6

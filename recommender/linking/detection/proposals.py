@@ -38,7 +38,7 @@ def propose(
             abbreviations,
             bounds_of(chain(capitalised_runs(passage), quoted_spans(passage))),
             term_runs(passage, lookups),
-            bounds_of(() if tags is None else _tagged_spans(sigmoid(tags).astype(float))),
+            bounds_of(() if tags is None else _tagged_spans(sigmoid(tags))),
         ]
     )
     variants = bounds_of(lookups.variants)

@@ -29,20 +29,23 @@ def cross_tag(
     classes: WordClasses | None,
 ) -> tuple[Tagger | None, Sequence[Floats | None]]:
     """The folds' mean tagger, and each passage's tags from the fold that did not see it."""
+    labels = np.concatenate([word_labels(passage) for passage in passages])
+    weights = np.concatenate(read) * _sample_weights(passages, lookups, labels[:, INSIDE])
+    folds, sizes = min(_FOLDS, len(passages)), list(map(len, passages))
+    fold = (np.arange(len(passages)) % folds).repeat(sizes)
     features = [
         WordFeatures(p, found, classes).slots() for p, found in zip(passages, lookups, strict=True)
     ]
-    labels = np.concatenate([word_labels(passage) for passage in passages])
-    weights = np.concatenate(read) * _sample_weights(passages, lookups, labels[:, INSIDE])
-    folds = min(_FOLDS, len(passages))
-    fold = (np.arange(len(passages)) % folds).repeat([len(passage) for passage in passages])
-    words, taggers = np.concatenate([slots.T for slots in features]), []
+    taggers, tags = [], list[Floats | None]([None] * len(passages))
     for held_out in range(folds):
-        rows = np.flatnonzero((fold != held_out) & (weights > 0))
-        if not labels[rows].any() or labels[rows].all(axis=0).any():
+        taught = (fold != held_out) & (weights > 0)
+        if not labels[taught].any() or labels[taught].all(axis=0).any():
             return None, [None] * len(passages)
-        taggers.append(fit_tagger(words[rows], labels[rows], weights[rows]))
-    return Tagger.mean(taggers), [taggers[n % folds](some) for n, some in enumerate(features)]
+        parts = zip(features, np.split(taught, np.cumsum(sizes)[:-1]), strict=True)
+        words = np.concatenate([slots.T[kept] for slots, kept in parts])
+        taggers.append(fit_tagger(words, labels[taught], weights[taught]))
+        tags[held_out::folds] = map(taggers[-1], features[held_out::folds])
+    return Tagger.mean(taggers), tags
 
 
 def _sample_weights(

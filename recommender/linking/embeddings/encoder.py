@@ -20,7 +20,7 @@ NETWORK, TOKENIZER, WORD_CLASSES = "network.onnx", "tokenizer.json", "word-class
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 _LONGEST_TEXT = 300
-_CACHED_TEXTS = 10_000
+_CACHED_TEXTS = 3_000
 _MOST_THREADS = 4
 _BATCH_TOKENS = 256
 _BULK_TEXTS, _AWAITED_TEXTS = 256, 24
@@ -57,6 +57,7 @@ def open_model(folder: Path) -> Encode:
     options = SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for every length of text
+    options.enable_cpu_mem_arena = False  # it would keep the memory of the largest batch
     session = InferenceSession(
         folder / NETWORK,
         options,

@@ -6,6 +6,7 @@ import time
 from sqlalchemy import true
 
 from kb.wording import counted
+from recommender.linking.linker import Linker
 from recommender.services.service import REFITS, Service
 from recommender.storage.jobs import Job
 from recommender.storage.models import Fit
@@ -38,7 +39,8 @@ def refit(service: Service, job: Job) -> None:
 
     engine.resolve(corpus.documents, _RESOLVE_SECONDS)
     started = time.monotonic()
-    model = engine.linker().fit(corpus.documents)
+    # A linker of its own, whose caches go with it: memory is dearer here than time.
+    model = Linker(engine.knowledge_base(), engine.method, engine.embeddings).fit(corpus.documents)
     seconds = time.monotonic() - started
     # The fit may have found that the embedding model cannot load.
     vectors = vectors and _vectors(service, key)

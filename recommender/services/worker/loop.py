@@ -1,5 +1,6 @@
 """The background worker. Each lane of the job queue has a thread, so that none holds up another."""
 
+import gc
 import logging
 import os
 import secrets
@@ -122,6 +123,8 @@ class Worker:
                 service.jobs.expire(job)
         finally:
             self._running.discard(job)
+            if lane == REFITS:
+                gc.collect()  # other jobs are awaited, and leave few cycles
             runtime.return_freed_memory()
 
     def _heartbeat(self) -> None:
