@@ -20,8 +20,8 @@ def compiled(function: Loop, *signatures: Any) -> Loop:
     options = {"nogil": True, "fastmath": True, "error_model": "numpy"}
     try:
         return numba.njit(*signatures, cache=True, **options)(function)
-    except RuntimeError:
-        # Neither the package nor the home folder is writable, so each process compiles anew.
+    except (RuntimeError, OSError):
+        # The cache cannot be written, in the package or the home folder, so each process compiles.
         return numba.njit(*signatures, **options)(function)
 
 

@@ -11,10 +11,12 @@ from kb.entity import Entity
 from kb.index.local import Index, build_index
 from recommender.documents import Annotation, Document, Layer, Rejection
 from recommender.linking.annotation_stats import AnnotationStats
+from recommender.linking.hyperparameters import MATURITY_TO_SKIP_SEARCH
 from recommender.linking.linker import Linker
 from recommender.linking.method import BEST_ONLY, MATCHER
 from recommender.linking.model import Model
 from tests.linking.support import best, blank, mentions, plain, suggest
+from tests.quality.generated import Archive
 
 both_speeds = pytest.mark.parametrize("fit", [False, True], ids=["at once", "after a refit"])
 
@@ -256,6 +258,33 @@ def odd_documents(draw):
 def test_any_documents_give_well_formed_suggestions(make_linker, trained_on, document, with_kb):
     linker = make_linker("Ada Lovelace", "Oxford") if with_kb else Linker(None, MATCHER)
     found = mentions(linker, document, trained_on, fit=True, layer=Layer("characters"))
+    check_well_formed(found, document)
+
+
+def test_a_mature_model_skips_words_but_no_new_name_or_new_annotation(make_linker):
+    archive = Archive()
+    linker = make_linker(*archive.entities, "Ada Lovelace", "Oxford")
+    letters = [archive.letter() for _ in range(150)]
+    stats, model = AnnotationStats(letters), linker.fit(letters)
+    assert stats.maturity >= MATURITY_TO_SKIP_SEARCH
+
+    def found_in(document):
+        found = linker.suggest(document, stats, model)
+        return [document.text[m.begin : m.end] for m in found]
+
+    assert found_in(plain("navis navis")) == found_in(plain(", .")) == []
+    assert found_in(plain("Navis dominus Ada Lovelace navis.")) == ["Ada Lovelace"]
+    assert found_in(plain("Et [navis dominus|Oxford] et navis dominus et.")) == ["navis dominus"]
+
+    @settings(derandomize=True, deadline=None, max_examples=60)
+    @given(odd_documents())
+    def any_document_works(document):
+        check_well_formed(linker.suggest(document, stats, model, Layer("characters")), document)
+
+    any_document_works()
+
+
+def check_well_formed(found, document):
     spans = [(mention.begin, mention.end) for mention in found]
     assert len(set(spans)) == len(spans)
     assert not {(a.begin, a.end) for a in document.annotations if a.labels} & set(spans)

@@ -7,12 +7,13 @@ from numpy.typing import NDArray
 
 from kb.entity import Match
 from kb.names import name_key
+from kb.search import KnowledgeBase
 from recommender.linking.annotation_stats import AnnotationStats
-from recommender.linking.candidates.finder import CandidateFinder
 from recommender.linking.context import Context
 from recommender.linking.detection.name_hits import NameHits, hits_for, with_punctuation
 from recommender.linking.text.automaton import Found
 from recommender.linking.text.passages import Passage, Span, bounds_of
+from recommender.linking.text.vocabulary import Vocabulary
 
 _SHORTEST_STEM = 4
 
@@ -47,9 +48,7 @@ class Lookups:
         self.learnt_bounds = bounds_of(self.learnt)
         self.learnt_edits = np.array([found.distance for found in self.learnt.values()], np.intp)
         self._passage, self._finder, self._searched = passage, context.finder, passage.positions
-        self.word_counts = _word_counts(passage.vocabulary.words, context.finder)[
-            :, passage.vocabulary.word_at
-        ]
+        self.word_counts = _word_counts(passage.vocabulary, context.finder.index)
         """A column for each word, of the counts that the knowledge base gives."""
 
         longs = list(dict.fromkeys(passage.abbreviations.values()))
@@ -78,11 +77,12 @@ class Lookups:
         return self.hits.named
 
 
-def _word_counts(words: list[str], finder: CandidateFinder) -> NDArray[np.int32]:
+def _word_counts(vocabulary: Vocabulary, kb: KnowledgeBase) -> NDArray[np.int32]:
     """An unknown word counts as itself less a letter or two, which is most inflections."""
-    counts = finder.index.word_counts(words)
+    words = vocabulary.words
+    counts = kb.word_counts(words)
     for cut in (1, 2):
         unknown = np.flatnonzero(counts[:, 0] == 0).tolist()
         rows = [row for row in unknown if len(words[row]) > _SHORTEST_STEM + cut]
-        counts[rows] = finder.index.word_counts([words[row][:-cut] for row in rows])
-    return counts.T
+        counts[rows] = kb.word_counts([words[row][:-cut] for row in rows])
+    return counts.T[:, vocabulary.word_at]
