@@ -8,17 +8,18 @@ def at_maturity(bounds: tuple[float, float], maturity: float) -> float:
 
 # Finding mentions
 
-SCREEN_PROBABILITY = (0.035, 0.2)
-"""A proposal below this is not searched for. That drops most of the work and few mentions.
-The second is for a screen that the project has corrected, which is seldom far out."""
+SCREEN_PROBABILITY = 0.035
+"""A proposal below this is not searched for. That drops most of the work and few mentions."""
+CORRECTED_SCREEN = (0.08, 0.2)
+"""The same once the project has corrected the screen: for a whole name, and for anything else."""
 SEARCH_PROBABILITY = 0.12
 """Below this, a proposal gets no fuzzy search and no coherence features, which cost the most."""
 ENCODE_PROBABILITY = 0.3
 """From here, an unknown name is encoded while the rest is worked out. It changes no result."""
 TAGGED_LOG_ODDS = -4.0
 """A mature tagger rules out a word that it scores below this, before any feature is computed."""
-UNSEARCHED_LOG_ODDS = -6.0
-"""Nor are names searched for a word without a capital, if it scores below this without them."""
+UNSEARCHED_LOG_ODDS = -7.0
+"""No name is looked for at a word that it scores below this without knowing of any."""
 REPEAT_PROBABILITY = 0.75
 """For a string that was just annotated: shown at once, but not sure enough for bulk prediction."""
 TRUST_BY_MATURITY = ((0.05, 1.0), (0.2, 0.45), (0.4, 0.45), (0.8, 1.0))

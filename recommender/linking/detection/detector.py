@@ -24,7 +24,6 @@ from recommender.linking.priors import Prior, corrected, fit_correction
 from recommender.linking.scorer import Scorer, logistic_loss, sigmoid
 from recommender.linking.text.automaton import Found, could_be
 from recommender.linking.text.passages import Span, bounds_of
-from recommender.linking.text.vocabulary import LOWER
 
 _PLAINLY_WRONG = -5.0
 _EASY_SPANS_KEPT = 0.1
@@ -38,7 +37,8 @@ def screened(
 ) -> tuple[Proposals, Floats]:
     """The proposals that are worth a search, and their rows of SPAN_FEATURES."""
     scores = proposals.context.priors.screen(text_features, TEXT_FEATURES)
-    lowest = limits.SCREEN_PROBABILITY[correction is not None]
+    named = text_features[:, TEXT_FEATURES.index["hit_named"]] > 0
+    lowest = np.where(named, *limits.CORRECTED_SCREEN) if correction else limits.SCREEN_PROBABILITY
     passing = sigmoid(corrected(text_features, scores, correction)) >= lowest
     kept = np.flatnonzero(passing)
     shortlisted = proposals.only(kept)
@@ -137,8 +137,7 @@ class LearntDetector(msgspec.Struct):
             tags = self.tagger(words.plain_slots())
             if context.stats.maturity >= limits.MATURITY_TO_SKIP_SEARCH:
                 unnamed = self.tagger(words.name_slots(searched=False), tags)[:, INSIDE]
-                lower = context.passage.case <= LOWER
-                lookups.pass_over(lower & (unnamed < limits.UNSEARCHED_LOG_ODDS))
+                lookups.pass_over(unnamed < limits.UNSEARCHED_LOG_ODDS)
             tags = self.tagger(words.name_slots(), tags)
         return propose(context, lookups, Elsewhere(self.sightings), tags)
 

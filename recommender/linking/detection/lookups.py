@@ -13,7 +13,7 @@ from recommender.linking.context import Context
 from recommender.linking.detection.name_hits import NameHits, hits_for, with_punctuation
 from recommender.linking.text.automaton import Found
 from recommender.linking.text.passages import Passage, Span, bounds_of
-from recommender.linking.text.vocabulary import Vocabulary
+from recommender.linking.text.vocabulary import TITLE, Vocabulary
 
 _SHORTEST_STEM = 4
 
@@ -61,9 +61,13 @@ class Lookups:
         }
         """For each abbreviation's long form: 1 if a name holds it, plus 2 if it was annotated."""
 
-    def pass_over(self, words: NDArray[np.bool_]) -> None:
-        """Leaves those out of the search for `hits`, which must still be to come."""
-        self._searched = self._searched[~words[self._searched]]
+    def pass_over(self, unlikely: NDArray[np.bool_]) -> None:
+        """Leaves words out of the search for `hits`, unless they could be names by themselves."""
+        passage, (_, opens, closes, _) = self._passage, self.word_counts
+        like_name = (passage.case >= TITLE) | (
+            (np.minimum(opens, closes) > 0) & ~passage.is_function_word
+        )
+        self._searched = np.flatnonzero(passage.is_word & (like_name | ~unlikely))
 
     @cached_property
     def hits(self) -> NameHits:
