@@ -1,6 +1,6 @@
 """Annotators edit against a real server while its processes are killed at random.
 
-    python benchmarks/soak.py [--minutes 10] [--annotators 20] [--embeddings off]
+    python -m benchmarks.soak [--minutes 10] [--annotators 20] [--embeddings off]
 
 Each annotator links invented names to IRIs that only they use. Before every edit they check that
 their last acknowledged annotation is still known, and that no reply holds another's IRI. One more
