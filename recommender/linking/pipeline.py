@@ -100,9 +100,7 @@ class Pipeline:
         shares[table.starts] = np.inf
         # A surname's bearers are namesakes too, unless someone is called just that.
         whole = (table.best("whole_name") > 0)[table.owners]
-        named = (
-            table.features[np.arange(len(shares)), np.where(whole, _WHOLE_NAME, _SAME_WORDS)] > 0
-        )
+        named = np.where(whole, table.features[:, _WHOLE_NAME], table.features[:, _SAME_WORDS]) > 0
         rows = _Rows(table.order(shares).tolist(), shares.tolist(), named.tolist())
         knows_nil = (probabilities[table.starts] > 0).tolist()
         return [
@@ -127,7 +125,7 @@ class Pipeline:
         return candidates, {match.entity.iri: share for match, share in namesakes}
 
     def _offered(self, ranking: _Ranking, probability: float) -> tuple[Candidate, ...]:
-        scored = (Candidate(*c[:3], c.score * probability, *c[4:]) for c in ranking.candidates)
+        scored = (c._replace(score=c.score * probability) for c in ranking.candidates)
         return tuple(candidate for candidate in scored if candidate.score >= self.offer.min_score)
 
     def _shown(self, found: _Found, ranking: _Ranking, maturity: float) -> Iterator[Mention]:
