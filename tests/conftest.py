@@ -48,15 +48,17 @@ def make_service(tmp_path, people_kb):
     from recommender.services.worker.loop import Worker
     from recommender.settings import load_settings
 
-    def make(run_worker=False, **stated):
+    def make(run_worker=False, prepare=lambda _: None, **stated):
         if not stated.keys() & {"kb", "knowledge_bases", "config"}:
             stated["kb"] = [people_kb]
         settings = load_settings(**{"data_dir": tmp_path / "data", "embeddings": "off"} | stated)
         index_files(settings)
         service = Service(settings)
         opened.callback(service.close)
+        # Python 3.11's parser can fail when a thread imports or opens an index while another
+        # builds an app.
+        prepare(service)
         if run_worker:
-            # Python 3.11's parser can fail when a thread imports while another builds an app.
             import_numeric_libraries()
             worker = Worker(service)
             worker.start()
@@ -73,8 +75,9 @@ def make_client(make_service):
     from recommender.web.app import create_app
 
     def make(**stated):
-        service = make_service(**stated)
-        client = create_app(service).test_client()
+        apps = []
+        service = make_service(prepare=lambda one: apps.append(create_app(one)), **stated)
+        client = apps[0].test_client()
         client.service = service
         return client
 
