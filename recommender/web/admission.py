@@ -31,17 +31,17 @@ class _Budget:
         if size <= self._small:
             return
         # Capped, so that huge requests go one at a time and leave room for ordinary ones.
-        size, large = min(size, self._total * 2 // 3), size > max(KEPT_BYTES, self._total // 4)
+        share = min(size, self._total * 2 // 3)
         timeout = _PREDICT_QUEUE_SECONDS if request.endpoint == _PREDICT else _QUEUE_SECONDS
         with self._room:
-            if not self._room.wait_for(lambda: self._used + size <= self._total, timeout):
+            if not self._room.wait_for(lambda: self._used + share <= self._total, timeout):
                 raise _busy()
-            self._used += size
-        until.callback(self._give_back, size, large)
+            self._used += share
+        until.callback(self._give_back, share)
+        if size > max(KEPT_BYTES, self._total // 4):
+            until.callback(return_freed_memory)
 
-    def _give_back(self, size: int, large: bool) -> None:
-        if large:
-            return_freed_memory()
+    def _give_back(self, size: int) -> None:
         with self._room:
             self._used -= size
             self._room.notify_all()

@@ -122,7 +122,7 @@ class NameHits:
         self._facts = np.frombuffer(facts, np.float32).reshape(-1, len(FACTS)).T
         self.fact = self.facts_at(slice(-1))
         """For each row of `bounds`."""
-        self.whole = (self.fact["exact"] > 0) & (self.fact["form"] <= NameForm.INVERTED.value)
+        self.whole = np.array([hit.whole for hit in hits.values()], bool)
 
     def facts_at(self, rows: Ints | slice) -> dict[str, Floats]:
         """All are 0 for the row -1."""

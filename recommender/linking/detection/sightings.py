@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, repeat
 from math import log
 
 import numpy as np
 from msgspec import Struct
 
-from recommender.linking.arrays import Ints
+from recommender.linking.arrays import Ints, columns_of
 from recommender.linking.context import Context
 from recommender.linking.detection.coverage import Mask
 from recommender.linking.detection.lookups import Lookups
@@ -26,8 +25,7 @@ def _paired(taken: Counter[str], passed: Counter[str]) -> Counts:
 
 
 def _counts_of(keys: Sequence[str], counts: Counts) -> Ints:
-    pairs = map(counts.get, keys, repeat((0, 0)))
-    return np.fromiter(chain.from_iterable(pairs), np.intp).reshape(-1, 2).T
+    return columns_of([counts.get(key, (0, 0)) for key in keys], np.intp)
 
 
 class Sightings(Struct):

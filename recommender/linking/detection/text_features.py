@@ -22,7 +22,6 @@ from recommender.linking.features import (
 from recommender.linking.text.passages import QUOTES
 from recommender.linking.text.vocabulary import CASELESS, LOWER, TITLE, UPPER
 
-_SHORT_LINE = 8
 _EDGE = 80
 
 
@@ -55,14 +54,14 @@ _EDGE = 80
 )
 def form_features(spans: Proposals) -> Columns:
     passage, start, last, words = spans.passage, spans.start, spans.stop - 1, spans.words
-    case, vocabulary, numbers = passage.case, passage.vocabulary, passage.vocabulary.word_at
+    case, vocabulary = passage.case, passage.vocabulary
     letters = spans.total(passage.ends - passage.begins)
     # A letter of an abjad or an ideograph says about as much as its bytes do.
     sizes = vocabulary.by_word(map(len, map(str.encode, vocabulary.words)), float)
     letters = np.where(
         case[start] == CASELESS, np.minimum(spans.total(sizes), 2.5 * letters), letters
     )
-    capital = (case >= TITLE) & ~passage.opens_sentence
+    capital = passage.capitalised
     single, any_capital = words == 1, spans.total(case >= TITLE) > 0
     lower_edge = (case[start] == LOWER) | (case[last] == LOWER)
     held, _, closes, lower_in_names = np.log1p(spans.lookups.word_counts)
@@ -81,10 +80,8 @@ def form_features(spans: Proposals) -> Columns:
         "capitalised": capital[start],
         "capitals": single & (case[start] == UPPER),
         "opens_sentence": passage.opens_sentence[start] & (case[start] >= TITLE),
-        "also_lower_case": single
-        & any_capital
-        & (np.bincount(numbers, case == LOWER) > 0)[numbers[start]],
-        "also_capitalised": ~capital[start] & (np.bincount(numbers, capital) > 0)[numbers[start]],
+        "also_lower_case": single & any_capital & passage.somewhere_lower_case[start],
+        "also_capitalised": ~capital[start] & passage.somewhere_capitalised[start],
         "repeats": np.log(np.bincount(spans.twin))[spans.twin],
         "frequency": frequency,
         "edge_frequency": np.maximum(passage.frequency[start], passage.frequency[last]) * ~single,
@@ -121,7 +118,7 @@ def form_features(spans: Proposals) -> Columns:
 def surroundings_features(spans: Proposals) -> Columns:
     passage, start, last = spans.passage, spans.start, spans.stop - 1
     case, quotes, hyphens = passage.case, passage.has_form(QUOTES), passage.has_form("-‐")
-    capital = (case >= TITLE) & ~passage.opens_sentence
+    capital = passage.capitalised
     run_left = spans.before(capital) & (case[start] >= TITLE)
     run_right = spans.after(capital) & (case[last] >= TITLE)
     line = passage.line
@@ -142,7 +139,7 @@ def surroundings_features(spans: Proposals) -> Columns:
         "frequency_after": spans.after(passage.frequency),
         "opens_line": spans.before(line + 1) != line[start] + 1,
         "closes_line": np.concatenate([line, [-1, -1]])[spans.stop + 1] != line[last],
-        "short_line": (np.bincount(line)[line[start]] <= _SHORT_LINE) & has_layout,
+        "short_line": passage.in_short_line[start] & has_layout,
         "near_edge": near_edge,
         "twin_near_edge": spans.twin_mean(near_edge) > 0,
         "lower_case_like_names": lower_case_names * (case[last] == LOWER),

@@ -18,7 +18,6 @@ from recommender.linking.detection.lookups import Lookups
 from recommender.linking.detection.name_hits import NameHits
 from recommender.linking.embeddings.word_classes import WordClasses
 from recommender.linking.text.passages import Passage
-from recommender.linking.text.vocabulary import LOWER, TITLE
 
 Slots = NDArray[np.int32]
 BITS = 19
@@ -113,10 +112,8 @@ def _name_places(passage: Passage, hits: NameHits) -> Ints:
 
 
 def _passage_attributes(passage: Passage, lookups: Lookups) -> dict[str, NDArray[Any]]:
-    vocabulary, (held, opens, closes, _) = passage.vocabulary, lookups.word_counts
-    words, line = vocabulary.word_at, passage.line
-    lower = np.bincount(words, passage.case == LOWER) > 0
-    capital = np.bincount(words, (passage.case >= TITLE) & ~passage.opens_sentence) > 0
+    (held, opens, closes, _), line = lookups.word_counts, passage.line
+    usage = passage.somewhere_lower_case + 2 * passage.somewhere_capitalised
     # An abbreviation is whatever its long form is.
     long_last, long_known = np.zeros((2, len(passage)), np.int64)
     for position in np.flatnonzero(passage.has_form(passage.abbreviations)).tolist():
@@ -127,10 +124,10 @@ def _passage_attributes(passage: Passage, lookups: Lookups) -> dict[str, NDArray
         "held": np.rint(np.log1p(held)),
         "opens": np.ceil(3 * opens / np.maximum(held, 1)),
         "closes": np.ceil(3 * closes / np.maximum(held, 1)),
-        "line": np.concatenate([[1], line[1:] != line[:-1]]) + 2 * (np.bincount(line) <= 8)[line],
+        "line": np.concatenate([[1], line[1:] != line[:-1]]) + 2 * passage.in_short_line,
         "frequency": np.rint(3 * passage.frequency),
         "learnt": _places(len(passage), lookups.learnt_bounds, lookups.learnt_edits > 0),
-        "usage": (lower + 2 * capital)[words] + 4 * passage.opens_sentence,
+        "usage": usage + 4 * passage.opens_sentence,
         "long_last": long_last,
         "long_known": long_known,
     }

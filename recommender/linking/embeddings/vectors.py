@@ -97,14 +97,15 @@ class NameVectors:
                 np.save(draft / f"{name}.npy", array)
 
     def of(self, keys: Sequence[str]) -> Vectors:
-        """Zeros for a key that has no vector."""
-        ids = np.array([self._keys.get(key, -1) for key in keys], np.intp)
-        return self._vectors[self._rows[ids]] * np.float32((ids >= 0)[:, None] / _SCALE)
+        return self._stored(keys) * np.float32(1 / _SCALE)
 
     def cosines(self, keys: Sequence[str], vector: Vectors) -> Vectors:
-        """0 for a key that has no vector."""
+        return _products(self._stored(keys), vector) / _SCALE
+
+    def _stored(self, keys: Sequence[str]) -> NDArray[np.int8]:
+        """Zeros for a key that has no vector."""
         ids = np.array([self._keys.get(key, -1) for key in keys], np.intp)
-        return _products(self._vectors[self._rows[ids]], vector) * (ids >= 0) / _SCALE
+        return self._vectors[self._rows[ids]] * (ids >= 0)[:, None]
 
     def nearest(self, vectors: Vectors, count: int) -> Iterator[list[str]]:
         signs = _signs(vectors * _SCALE, self._centre)

@@ -17,7 +17,7 @@ from recommender.linking.arrays import Floats, Ints
 from recommender.linking.hyperparameters import FUNCTION_WORD_ZIPF
 from recommender.linking.text.abbreviations import find_abbreviations
 from recommender.linking.text.language import Language
-from recommender.linking.text.vocabulary import TITLE, UPPER, Vocabulary
+from recommender.linking.text.vocabulary import LOWER, TITLE, UPPER, Vocabulary
 
 PASSAGE_WORDS = 2_500
 
@@ -27,6 +27,7 @@ Span = tuple[int, int]
 QUOTES = '"“”„»«‹›‘‚'
 
 _RARE_ZIPF = 2.6
+_SHORT_LINE = 8
 _LINE_BREAK = re.compile("\n")
 _YEAR = regex.compile(r"-?\d{3,4}")
 # A full stop after a short capitalised word or a single letter is taken for an abbreviation's.
@@ -136,6 +137,27 @@ class Passage:
         opens = np.zeros(len(self), bool)
         opens[self.is_word] = np.diff(self.sentence[self.is_word], prepend=-1) != 0
         return opens
+
+    @cached_property
+    def capitalised(self) -> NDArray[np.bool_]:
+        """Within a sentence, where that says something."""
+        return (self.case >= TITLE) & ~self.opens_sentence
+
+    @cached_property
+    def somewhere_capitalised(self) -> NDArray[np.bool_]:
+        return self._at_any_use(self.capitalised)
+
+    @cached_property
+    def somewhere_lower_case(self) -> NDArray[np.bool_]:
+        return self._at_any_use(self.case == LOWER)
+
+    def _at_any_use(self, holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        words = self.vocabulary.word_at
+        return (np.bincount(words, holds) > 0)[words]
+
+    @cached_property
+    def in_short_line(self) -> NDArray[np.bool_]:
+        return (np.bincount(self.line) <= _SHORT_LINE)[self.line]
 
     def key(self, start: int, stop: int) -> str:
         before = self.words_before
